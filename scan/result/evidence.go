@@ -1,0 +1,141 @@
+package result
+
+import "encoding/json"
+
+// Evidence is what the collectors saw of one server. Rules are pure functions
+// of it. A nil part was not seen. Secrets and bait are masked before they get here.
+type Evidence struct {
+	// Key identifies what was run: the package's digest, its dependency tree,
+	// the launch settings and the collectors' version. Equal keys need no second run.
+	Key       string     `json:"key,omitempty"`
+	Package   *Package   `json:"package,omitempty"`
+	Start     *Start     `json:"start,omitempty"`
+	Listing   *Listing   `json:"listing,omitempty"`
+	Protocol  *Protocol  `json:"protocol,omitempty"`
+	Behaviour *Behaviour `json:"behaviour,omitempty"`
+	Exercise  *Exercise  `json:"exercise,omitempty"`
+	// Review is the optional model's, and Transcript is what the user's own agent did with the canary instruction.
+	Review     *Review   `json:"review,omitempty"`
+	Transcript *AgentRun `json:"transcript,omitempty"`
+	// Secrets were found, and masked, in the listing or the package.
+	Secrets []Secret `json:"secrets,omitempty"`
+}
+
+// Cause says how work on a server ended. The list is closed: the public records hold it.
+type Cause string
+
+// The causes.
+const (
+	OK Cause = "ok"
+
+	// The package could not be had.
+	NotFound     Cause = "not_found"
+	Unpublished  Cause = "unpublished"
+	TakenDown    Cause = "taken_down"
+	Yanked       Cause = "yanked"
+	Quarantined  Cause = "quarantined"
+	TooLarge     Cause = "too_large"
+	BadDigest    Cause = "bad_digest"
+	BadArchive   Cause = "bad_archive"
+	Unresolvable Cause = "unresolvable" // a dependency is missing, or comes from git, a URL or a path
+
+	// The server could not be run.
+	InstallFailed    Cause = "install_failed"
+	NoEntryPoint     Cause = "no_entry_point"
+	NeedsCredentials Cause = "needs_credentials"
+	StartFailed      Cause = "start_failed"
+	Timeout          Cause = "timeout"
+	ResourceLimit    Cause = "resource_limit"
+	ProtocolError    Cause = "protocol_error"
+	Unreachable      Cause = "unreachable"
+
+	// OwnError is a unit on which mcpcensus itself failed every time.
+	OwnError Cause = "error"
+)
+
+// Causes lists every cause.
+func Causes() []Cause {
+	return []Cause{
+		OK, NotFound, Unpublished, TakenDown, Yanked, Quarantined, TooLarge, BadDigest, BadArchive, Unresolvable,
+		InstallFailed, NoEntryPoint, NeedsCredentials, StartFailed, Timeout, ResourceLimit, ProtocolError, Unreachable,
+		OwnError,
+	}
+}
+
+// Stage is a step in the work on a server.
+type Stage string
+
+// The stages on the way to a server's listing, in order.
+const (
+	StageInstall   Stage = "install"
+	StageStart     Stage = "start"
+	StageHandshake Stage = "handshake"
+	StageList      Stage = "list"
+)
+
+// The stages in which a listed server is used.
+const (
+	StageCall     Stage = "call"
+	StageResource Stage = "resource"
+	StagePrompt   Stage = "prompt"
+	StageProbe    Stage = "probe"
+	// StageAgent is the attempt to make an agent follow the canary instruction.
+	StageAgent Stage = "agent"
+)
+
+// The kinds of sandbox.
+const (
+	SandboxGVisor = "gvisor"
+	// SandboxDev is bubblewrap and strace. The guest shares the host's kernel.
+	SandboxDev = "dev"
+)
+
+// Start is the attempt to bring a server up, or to reach a remote one.
+type Start struct {
+	// Sandbox is "gvisor" or "dev", and empty for a remote server.
+	Sandbox string `json:"sandbox,omitempty"`
+	Cause   Cause  `json:"cause"`
+	// Stage is where a failed attempt stopped.
+	Stage    Stage  `json:"stage,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	ExitCode *int   `json:"exit_code,omitempty"`
+	// Stderr is the end of a failed server's standard error.
+	Stderr string `json:"stderr,omitempty"`
+}
+
+// Listing is all that an agent would read of a server.
+type Listing struct {
+	Name              string       `json:"name,omitempty"`
+	Version           string       `json:"version,omitempty"`
+	Instructions      string       `json:"instructions,omitempty"`
+	Tools             []Definition `json:"tools"`
+	Prompts           []Definition `json:"prompts,omitempty"`
+	Resources         []Definition `json:"resources,omitempty"`
+	ResourceTemplates []Definition `json:"resource_templates,omitempty"`
+	// Incomplete says why a part of the listing is missing, if one is.
+	Incomplete string `json:"incomplete,omitempty"`
+}
+
+// Definition is one tool, prompt or resource as it was sent.
+type Definition struct {
+	Name string `json:"name"`
+	// Raw is valid JSON of any shape, with unknown and duplicate keys kept. Read its keys
+	// exactly: Go's struct decoding ignores case, so "Description" would hide "description".
+	Raw json.RawMessage `json:"raw"`
+	// Line is where the definition begins in a tools file.
+	Line int `json:"line,omitempty"`
+}
+
+// Secret describes a discovered credential without holding it.
+type Secret struct {
+	Kind string `json:"kind"`
+	// Known is set for a recognised token format, as against a literal under a secret-like name.
+	Known bool `json:"known,omitempty"`
+	// Fingerprint is the SHA-256 of the value, in hex.
+	Fingerprint string  `json:"fingerprint"`
+	Entropy     float64 `json:"entropy"`
+	// Hint is the public prefix and last four characters of a long token of known format.
+	Hint     string   `json:"hint,omitempty"`
+	Tool     string   `json:"tool,omitempty"`
+	Location Location `json:"location,omitzero"`
+}
