@@ -1,0 +1,123 @@
+package secret
+
+import (
+	"net/url"
+	"strings"
+)
+
+// judge decides whether a value under a name is to be reported.
+type judge func(value string, name strength) bool
+
+// inPairs finds name=value, "name": "value", --name value and Bearer value.
+func inPairs(text string, accept judge) []Match {
+	var matches []Match
+	// A value that is refused is searched for pairs of its own, but not without end.
+	budget := 8*len(text) + 4096
+	for i := 0; i < len(text); i++ {
+		end := span(text, i, dotted)
+		if end == i {
+			continue
+		}
+		if m, ok := pairAt(text, i, end, accept); ok {
+			matches, end = append(matches, m), m.End-1
+		} else if budget -= m.End - m.Start; budget < 0 {
+			end = max(end, m.End-1)
+		}
+		i = end
+	}
+	return matches
+}
+
+func pairAt(text string, nameStart, nameEnd int, accept judge) (Match, bool) {
+	name := text[nameStart:nameEnd]
+	if len(name) > 128 || nameEnd == len(text) {
+		return Match{}, false
+	}
+	blank := func(c byte) bool { return c == ' ' || c == '\t' }
+	quoting := func(c byte) bool { return c == '"' || c == '\'' || c == '\\' }
+	at := span(text, span(text, nameEnd, quoting), blank)
+	level, before := ordinary, text[:nameStart]
+	switch {
+	case strings.HasPrefix(text[at:], ":-") && strings.HasSuffix(before, "${"):
+		level, at = nameStrength(name), at+2
+	case at < len(text) && (text[at] == '=' || text[at] == ':'):
+		if strings.HasSuffix(before, "{") || strings.HasSuffix(before, "/") || strings.HasPrefix(text[at:], "://") {
+			return Match{}, false
+		}
+		level, at = nameStrength(name), at+1
+		// Azure Functions take their key so.
+		if name == "code" && (strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&")) {
+			level = suggestive
+		}
+		if text[at-1] == ':' || blank(text[at-2]) {
+			at = span(text, at, blank)
+		}
+	case !blank(text[nameEnd]) || strings.HasPrefix(text[at:], "-"):
+	case among(name, userFlags):
+		user := span(text, span(text, at, quoting), func(c byte) bool { return dotted(c) || c == '@' })
+		if strings.HasPrefix(text[user:], ":") && !strings.HasPrefix(text[user:], "://") {
+			level, at = certain, user+1
+		}
+	case name[0] == '-':
+		level = nameStrength(name)
+	case name == "Bearer" || name == "Basic":
+		level = suggestive
+	}
+	if level == ordinary {
+		return Match{}, false
+	}
+	start := span(text, at, quoting)
+	if start < len(text) && (text[start] == '{' || text[start] == '[') {
+		return Match{}, false
+	}
+	return literalAt(text, start, valueEnd(text, before, text[at:start], start), level, accept)
+}
+
+// valueEnd finds the end of a value that begins at start, after the given opening quote, if any.
+func valueEnd(text, before, quote string, start int) int {
+	if quote != "" {
+		if length := strings.Index(text[start:], quote); length >= 0 {
+			return start + length
+		}
+	}
+	stops := " \t\r\n\"'"
+	switch {
+	case strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&"):
+		stops += "&#"
+	case strings.HasSuffix(before, "${"):
+		stops += "}"
+	case strings.HasSuffix(before, `"`):
+		stops += ",}"
+	case before != "":
+		stops += ";"
+	}
+	return span(text, afterScheme(text, start), func(c byte) bool { return strings.IndexByte(stops, c) < 0 })
+}
+
+// afterScheme skips the scheme of an Authorization header.
+func afterScheme(text string, start int) int {
+	end := span(text, start, urlSafe)
+	if strings.HasPrefix(text[end:], " ") && among(strings.ToLower(text[start:end]), " bearer basic token bot apikey api-key key sentry-bearer ") {
+		return span(text, end, func(c byte) bool { return c == ' ' })
+	}
+	return start
+}
+
+func literalAt(text string, start, end int, name strength, accept judge) (Match, bool) {
+	if name == ordinary {
+		return Match{}, false
+	}
+	start = afterScheme(text[:end], start)
+	// In ${NAME:-default} the default is the literal.
+	if at := strings.Index(text[start:end], ":-"); at >= 0 && strings.HasPrefix(text[start:], "${") && text[end-1] == '}' {
+		start, end = start+at+2, end-1
+	}
+	value := text[start:end]
+	if decoded, err := url.PathUnescape(head(value)); err == nil && isReference(decoded) {
+		value = decoded
+	}
+	if !accept(value, name) {
+		return Match{Start: start, End: end}, false
+	}
+	return match(text, start, end, kindNamed), true
+}

@@ -1,0 +1,202 @@
+package secret
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+)
+
+var (
+	fakeGitHub = "ghp_" + strings.Repeat("FAKE", 9)
+	fakeKey    = "-----BEGIN RSA PRIVATE KEY-----\n" + strings.Repeat(strings.Repeat("FAKE", 16)+"\n", 3) + "-----END RSA PRIVATE KEY-----"
+)
+
+func values(text string, matches []Match) string {
+	var list []string
+	for _, m := range matches {
+		list = append(list, text[m.Start:m.End])
+	}
+	return strings.Join(list, " ")
+}
+
+func TestEveryFormatIsFound(t *testing.T) {
+	for _, f := range formats {
+		unit := "FA4E"
+		if !f.body('K') {
+			unit = "dead"
+		}
+		body := strings.Repeat(unit, f.min)[:f.min]
+		if f.prefixes == "eyJ" {
+			body += ".eyJ" + body + "." + body
+		}
+		for prefix := range strings.FieldsSeq(f.prefixes) {
+			masked, found := Mask("use " + prefix + body + ".")
+			if len(found) != 1 || found[0].Kind != f.kind || !found[0].Known || masked != "use "+MaskOf(found[0])+"." {
+				t.Errorf("%s: got %q, %+v", prefix, masked, found)
+			}
+		}
+	}
+}
+
+func TestFind(t *testing.T) {
+	telegram := "123456789:AA" + strings.Repeat("FAK", 11)
+	for text, want := range map[string]string{
+		`"line\n` + fakeGitHub + `"`:                         fakeGitHub,
+		"?token%3D" + fakeGitHub:                             fakeGitHub,
+		`token\u003d` + fakeGitHub:                           fakeGitHub,
+		"https://x:" + fakeGitHub + "@git.test":              fakeGitHub,
+		"https://" + fakeGitHub + ":x-oauth-basic@git.test":  fakeGitHub + " x-oauth-basic",
+		"bot" + telegram:                                     telegram,
+		"postgres://app:s3cr@t@db.test/app":                  "s3cr@t",
+		`redis:\/\/:hunter2@db.test`:                         "hunter2",
+		"--dsn root:hunter2@tcp(db.test:3306)/app":           "hunter2",
+		"root:${PASSWORD}@tcp(db.test:3306)/app":             "",
+		"${env:USER}@tcp(db.test:3306)/app":                  "",
+		"postgres://user:password@localhost":                 "",
+		"postgres://${USER}:${PASSWORD}@localhost":           "",
+		"postgres://${env:USER}@localhost":                   "",
+		"mysql://root:<password>@localhost":                  "",
+		"http://host.test:8080?to=me@example.test":           "",
+		"AKIAIOSFODNN7EXAMPLE":                               "",
+		"ghp_" + strings.Repeat("x", 36):                     "",
+		"sk-ant-your-api-key-goes-right-in-this-place":       "",
+		"task-" + strings.Repeat("a1", 20):                   "",
+		"hf_getTheModelCardFromTheHubAndCacheIt":             "",
+		"-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE": "",
+		"-----BEGIN PUBLIC KEY-----\n" + fakeKey[32:]:        "",
+	} {
+		if got := values(text, Find(text)); got != want {
+			t.Errorf("Find(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestMaskKeepsLinesAndGivesPositions(t *testing.T) {
+	text := "é\n" + fakeKey + "\né " + fakeGitHub
+	masked, found := Mask(text)
+	if strings.Contains(masked, "FAKE") || strings.Count(masked, "\n") != strings.Count(text, "\n") || len(found) != 2 {
+		t.Fatalf("got %q, %+v", masked, found)
+	}
+	if got := found[1]; got.Location.Line != 7 || got.Location.Column != 3 || got.Hint != "ghp_…FAKE" || len(got.Fingerprint) != 64 {
+		t.Errorf("got %+v", got)
+	}
+	if again, more := Mask(masked); again != masked || more != nil {
+		t.Errorf("the mask was itself found: %+v", more)
+	}
+}
+
+func TestInSetting(t *testing.T) {
+	for _, c := range [][3]string{
+		{"DB_PASSWORD", "two words & more", "two words & more"},
+		{"PGPASSWORD", "postgres", "postgres"},
+		{"apiKey", "abc123", "abc123"},
+		{"GITHUB_TOKEN_PROD", "abc123", "abc123"},
+		{"Authorization", "Bearer abc123", "abc123"},
+		{"Authorization", "Basic ZmFrZTpmYWtl", "ZmFrZTpmYWtl"},
+		{"X-Functions-Key", "a1b2c3d4e5", "a1b2c3d4e5"},
+		{"API_KEY", "${API_KEY:-abc123}", "abc123"},
+		{"", "https://h.test/mcp?a=1&api_key=abc123&b=2", "abc123"},
+		{"", "--token=abc123", "abc123"},
+		{"", "https://h.test/mcp?code=a1b2c3d4e5", "a1b2c3d4e5"},
+		{"", "https://h.test/mcp?code=de-CH", ""},
+		{"OPENAI_API_KEY", "ollama", ""},
+		{"OPENAI_API_KEY", "sk-no-key-required", ""},
+		{"", "Authorization:Bearer abc123", "abc123"},
+		{"", `{"user":"me","accessToken":"abc 123"}`, "abc 123"},
+		{"", `"{\"apiKey\":\"abc123\"}"`, "abc123"},
+		{"HEADERS", `{"Authorization": "Bearer abc123", "Version": "2022"}`, "abc123"},
+		{"", "Server=db;User=sa;Password=abc123;Encrypt=true", "abc123"},
+		{"", "TOKEN='a b c d' node s.js --secret abc123 --port 80", "a b c d abc123"},
+		{"", "curl -u me:abc123 https://h.test", "abc123"},
+		{"Authorization", "Bearer ${input:token}", ""},
+		{"Authorization", "Bearer ", ""},
+		{"API_KEY", "YOUR_API_KEY", ""},
+		{"API_KEY", "<api key>", ""},
+		{"API_KEY", "$API_KEY", ""},
+		{"API_KEY", "%API_KEY%", ""},
+		{"API_KEY", "{env:API_KEY}", ""},
+		{"API_KEY", "op://vault/item/field", ""},
+		{"API_KEY", "BRAVE_API_KEY", ""},
+		{"API_KEY", "sk-...", ""},
+		{"API_KEY", "my-api-key", ""},
+		{"MAX_TOKENS", "100000", ""},
+		{"TOKEN_FILE", "token1.cache", ""},
+		{"bearer_token_env_var", "FOO2", ""},
+		{"GOOGLE_APPLICATION_CREDENTIALS", "/home/me/key1.json", ""},
+		{"JIRA_PROJECT_KEY", "PROJECT12", ""},
+		{"AUTH", "oauth2", ""},
+		{"API_KEY_HEADER", "X-Key1", ""},
+		{"AUTH_HEADER", "Bearer abc12345", "abc12345"},
+		{"USE_TOKEN", "always", ""},
+		{"", "--token ${env:TOKEN} --api-key $KEY --password", ""},
+		{"", "https://h.test/token:refresh?keyword=abc12345", ""},
+	} {
+		if got := values(c[1], InSetting(c[0], c[1])); got != c[2] {
+			t.Errorf("InSetting(%q, %q) = %q, want %q", c[0], c[1], got, c[2])
+		}
+	}
+}
+
+func TestMaskArguments(t *testing.T) {
+	hidden := []string{"hunter2", "me:hunter2", "q7Zk2Lp9Xw4Rt6Yb1Nm8Vc3Hd5"}
+	masked := MaskArguments([]string{"server", "--password", hidden[0], "-u", hidden[1], hidden[2], "--token", "--port", "8080", "--id", hidden[2]})
+	for i, kept := range []bool{true, true, false, true, false, false, true, true, true, true, true} {
+		if strings.Contains(masked[i], MaskPrefix) == kept {
+			t.Errorf("argument %d is %q", i, masked[i])
+		}
+	}
+}
+
+func TestRedactHidesWhatIsOnlySuspect(t *testing.T) {
+	for text, hidden := range map[string]string{
+		"https://h.test/s/q7Zk2Lp9Xw4Rt6Yb1Nm8/mcp": "q7Zk",
+		"https://hunter2@h.test/":                   "hunter2",
+		"postgres://me:hun/ter@h.test/db":           "ter",
+		"mysql -u root -phunter2 app":               "hunter2",
+		"run --password sample":                     "sample",
+	} {
+		if got := Redact("", text); strings.Contains(got, hidden) {
+			t.Errorf("Redact(%q) = %q", text, got)
+		}
+	}
+	for _, text := range []string{"@modelcontextprotocol/server-filesystem@2025.7.1", "git+https://h.test:8443/a/b@main", "--token ${TOKEN}"} {
+		if got := Redact("", text); got != text {
+			t.Errorf("Redact(%q) = %q", text, got)
+		}
+	}
+}
+
+func TestIsSecret(t *testing.T) {
+	if !IsSecret("API_KEY", "") || !IsSecret("X", fakeGitHub) || IsSecret("SSH_KEY", "~/.ssh/id") || IsSecret("PORT", "80") {
+		t.Error("a variable was misjudged")
+	}
+}
+
+var ordinaryText = strings.Repeat(`{"name":"ask_question","description":"Asks the key server at https://example.test/api about a task, highlighting secrets."},`, 10_000)
+
+func TestMissAllocatesNothing(t *testing.T) {
+	if allocations := testing.AllocsPerRun(3, func() { Mask(ordinaryText) }); allocations != 0 {
+		t.Errorf("got %v allocations", allocations)
+	}
+}
+
+func BenchmarkMask(b *testing.B) {
+	b.SetBytes(int64(len(ordinaryText)))
+	for b.Loop() {
+		Mask(ordinaryText)
+	}
+}
+
+func FuzzMask(f *testing.F) {
+	for _, seed := range []string{fakeKey, "\n" + fakeGitHub, "a://b:c@d", `--token "a\"b" {"key":"${A:-b}"}`, "\npm_" + fakeGitHub[4:]} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		raw, _ := json.Marshal([]string{text, text})
+		if masked, _ := Mask(string(raw)); !json.Valid([]byte(masked)) {
+			t.Errorf("masking broke %s into %s", raw, masked)
+		}
+		Redact("token", text)
+		MaskArguments([]string{"x", "-u", text, text})
+	})
+}
