@@ -1,0 +1,175 @@
+// Package configcheck finds, reads and judges client configs. It starts nothing and uses no network,
+// and it also builds as WebAssembly. It serves the mcpcensus binary and the checker page only.
+package configcheck
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"mcpcensus/scan/internal/config"
+	"mcpcensus/scan/internal/policy"
+	"mcpcensus/scan/internal/rules/configrules"
+	"mcpcensus/scan/internal/rules/knownrules"
+	"mcpcensus/scan/internal/secret"
+	"mcpcensus/scan/result"
+)
+
+// noServers is the reason of a client's file that is complete but has nothing to judge.
+const noServers = "the file declares no servers"
+
+// Options say how to read a config.
+type Options struct {
+	// Client and OS say whose config it is. They default to what the path tells, and to this system.
+	Client, OS string
+	Policy     *policy.Policy
+	// OnDisk says that the path names the file, so that the env files beside it may be read. It is unset for pasted text.
+	OnDisk bool
+	// History also reads the file's past commits.
+	History bool
+}
+
+// Validate reports an unknown client or system.
+func (o Options) Validate() error {
+	_, _, err := o.clientAndOS()
+	return err
+}
+
+func (o Options) clientAndOS() (client, system string, err error) {
+	if client, err = config.ParseClient(o.Client); err != nil {
+		return "", "", err
+	}
+	system = map[string]string{
+		"": runtime.GOOS, "linux": "linux", "darwin": "darwin", "macos": "darwin", "mac": "darwin", "osx": "darwin", "windows": "windows", "win32": "windows",
+	}[strings.ToLower(o.OS)]
+	if system == "" {
+		return "", "", fmt.Errorf("%q is not a known system: use linux, macos or windows", o.OS)
+	}
+	return client, system, nil
+}
+
+// Report is the judgement of one config.
+type Report struct {
+	// Target has no servers, and no score, if the file is a client's but declares none.
+	Target   result.Target
+	Findings []result.Finding
+	// Starts says how to start or reach each of Target.Servers.
+	Starts []Start
+}
+
+// Clients lists the names that Options.Client takes.
+func Clients() []string { return config.Clients() }
+
+// Catalogue describes every rule that Check can report.
+func Catalogue() []result.Rule { return append(configrules.Catalogue(), knownrules.Catalogue()...) }
+
+// IsConfig reports whether a file is for Check, which is all that lacks the shape of a tools file. It parses nothing.
+func IsConfig(path string, data []byte) bool { return !config.LooksLikeTools(path, data) }
+
+// Check judges a config. An error is a fault in the input: it names the cause and the place, and quotes no value.
+func Check(ctx context.Context, path string, data []byte, options Options) (*Report, error) {
+	client, system, err := options.clientAndOS()
+	if err != nil {
+		return nil, err
+	}
+	if absolute, err := filepath.Abs(path); err == nil && options.OnDisk {
+		client = cmp.Or(client, config.ClientOf(absolute))
+	}
+	file, err := config.Read(path, data, client)
+	if err != nil {
+		return nil, err
+	}
+	c := configrules.NewConfig(secret.MaskTyped(path), file)
+	c.OS, c.Policy = system, options.Policy
+	folders := foldersOf(path, options.OnDisk)
+	envFiles := envReader{folders: folders}
+	for _, s := range c.Servers {
+		envFiles.load(s)
+	}
+	if options.History {
+		readHistory(ctx, c, path, options.OnDisk)
+	}
+	judged := configrules.Evaluate(c)
+	report := &Report{Findings: judged.Findings, Target: result.Target{
+		Target: c.Name, Kind: result.KindConfig, Client: file.Client, Servers: []result.Server{},
+		Rules: judged.Verdicts, Evaluations: judged.Evaluations, Notes: notes(c),
+	}}
+	for i := range report.Findings {
+		report.Findings[i].Target = c.Name
+	}
+	for _, s := range c.Servers {
+		report.Target.Servers, report.Starts = append(report.Target.Servers, describe(c, s)), append(report.Starts, startOf(s, folders))
+	}
+	report.conclude(c)
+	return report, nil
+}
+
+func readHistory(ctx context.Context, c *configrules.Config, path string, onDisk bool) {
+	c.History = &configrules.History{}
+	if !onDisk {
+		c.History.Gap = "the config is not a file, so it has no commits to read"
+	} else if err := config.History(ctx, path, func(commit string, data []byte) { c.History.Add(c, commit, data) }); err != nil {
+		c.History.Gap = "past commits were not all read: " + secret.MaskTyped(err.Error())
+	}
+}
+
+func describe(c *configrules.Config, s *configrules.Server) result.Server {
+	server := result.Server{Name: s.Name, Location: &result.Location{File: c.Name, Line: s.Node.Line, Column: s.Node.Column, Path: s.Node.Path()}}
+	// A name that is no registry's may be a value in the wrong place, which must not be stored.
+	if source, _, ok := s.Launch.Package(); ok && isPackageName(source.Name) {
+		server.Evidence.Package = &result.Package{Coordinate: source.Coordinate()}
+	}
+	return server
+}
+
+func isPackageName(name string) bool {
+	return len(name) <= 214 && !strings.ContainsAny(name, " =:\"'") && secret.Redact("", name) == name
+}
+
+// conclude gives the target its status and, if all of it was understood, its score.
+func (r *Report) conclude(c *configrules.Config) {
+	var gaps []string
+	for _, s := range c.Servers {
+		if gap := s.Gap(); gap != "" {
+			gaps = append(gaps, fmt.Sprintf("server %s (line %d) was not understood: %s", s.Name, s.Node.Line, gap))
+		}
+	}
+	if gap := c.SecretGap(); gap != "" {
+		gaps = append([]string{gap}, gaps...)
+	}
+	if len(gaps) == 0 && len(c.Servers) > 0 {
+		r.Target.Score = new(configrules.Score(r.Findings))
+	}
+	if len(gaps) > 3 {
+		gaps = append(gaps[:3], fmt.Sprintf("nor were %d more", len(gaps)-3))
+	}
+	if c.History != nil && c.History.Gap != "" {
+		gaps = append(gaps, c.History.Gap)
+	}
+	r.Target.Status, r.Target.Reason = result.Complete, strings.Join(gaps, "; ")
+	if len(gaps) > 0 {
+		r.Target.Status = result.Partial
+	} else if len(c.Servers) == 0 {
+		r.Target.Reason = noServers
+	}
+}
+
+func notes(c *configrules.Config) (list []string) {
+	for _, stray := range c.File.Strays[:min(len(c.File.Strays), 20)] {
+		list = append(list, fmt.Sprintf("%q on line %d looks like a server, but lies outside the key that the client reads: it is not loaded, and was checked for secrets only.",
+			config.Label(stray.Key), stray.Line))
+	}
+	for _, s := range c.Servers {
+		if s.Elsewhere != "" && !s.Disabled {
+			list = append(list, fmt.Sprintf("The launch of server %s was not assessed: %s.", s.Name, s.Elsewhere))
+		}
+		if note := "Not checked for secrets: " + s.EnvGap + "."; s.EnvGap != "" && !slices.Contains(list, note) {
+			list = append(list, note)
+		}
+	}
+	return list
+}

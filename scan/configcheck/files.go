@@ -1,0 +1,135 @@
+package configcheck
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcpcensus/scan/internal/config"
+	"mcpcensus/scan/internal/launch"
+	"mcpcensus/scan/internal/rules/configrules"
+	"mcpcensus/scan/internal/secret"
+)
+
+// Discover lists this user's configs and those of the working folder, where the given system keeps them.
+func Discover(system string) ([]string, error) {
+	_, system, err := Options{OS: system}.clientAndOS()
+	if err != nil {
+		return nil, err
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return nil, fmt.Errorf("finding this user's configs: %w", err)
+	}
+	return config.User{OS: system, Home: home, Project: ".", Getenv: os.Getenv}.Configs(), nil
+}
+
+// InFolder lists the configs in a folder and below it. An error names the folders that could not be read, beside what was found.
+func InFolder(folder string) ([]string, error) { return config.InFolder(folder) }
+
+// folders are what a config's paths are relative to. They are empty for a config that is not on disk.
+type folders struct{ project, home string }
+
+// foldersOf takes the project to be the config's own folder, or the one that holds its client's dot folder.
+func foldersOf(path string, onDisk bool) folders {
+	if !onDisk {
+		return folders{}
+	}
+	project := filepath.Dir(path)
+	for _, up := range []string{project, filepath.Join(project, "..")} {
+		absolute, _ := filepath.Abs(up)
+		if slices.Contains(strings.Fields(".vscode .cursor .gemini .codex .zed .roo .kiro .continue .amazonq .amp .opencode .windsurf"), filepath.Base(absolute)) {
+			project = filepath.Join(up, "..")
+			break
+		}
+	}
+	home, _ := os.UserHomeDir()
+	return folders{project: project, home: home}
+}
+
+// variable gives the value of the variables that stand for a folder. No other is ever read from the environment.
+func (f folders) variable(name string) (string, bool) {
+	switch name {
+	case "workspaceFolder", "workspaceRoot", "cwd", "PWD", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT":
+		absolute, err := filepath.Abs(f.project)
+		return absolute, err == nil && f.project != ""
+	case "userHome", "HOME", "USERPROFILE":
+		return f.home, f.home != ""
+	case "/", "pathSeparator":
+		return "/", true
+	}
+	return "", false
+}
+
+// resolve gives the place of a path in a config, which is relative to dir or else to the project.
+func (f folders) resolve(dir, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || rest[0] == '/') {
+		path = "${HOME}" + rest
+	}
+	if rest, ok := strings.CutPrefix(path, "${workspaceFolder}"); ok {
+		dir, path = "", "."+rest
+	}
+	if path = launch.Expand(path, f.variable); filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	if dir != "" {
+		return filepath.Join(f.resolve("", dir), path)
+	}
+	return filepath.Join(f.project, path)
+}
+
+const (
+	// maxEnvFiles bounds the files that one server's entry can make the check read.
+	maxEnvFiles = 8
+	// maxEnvBytes bounds all that is read for one config. A file counts once for each server that names it.
+	maxEnvBytes = 1 << 20
+)
+
+// envReader reads the env files of one config.
+type envReader struct {
+	folders
+	bytesRead int
+}
+
+func (r *envReader) read(path string) (data []byte, err error) {
+	if r.bytesRead <= maxEnvBytes {
+		data, err = config.ReadFile(path)
+	}
+	if r.bytesRead += len(data); r.bytesRead > maxEnvBytes {
+		return nil, fmt.Errorf("only %d MiB of env files is read for a config", maxEnvBytes>>20)
+	}
+	return data, err
+}
+
+func (r *envReader) load(s *configrules.Server) {
+	names := launch.Texts(s.Launch.EnvFiles)
+	for _, node := range s.EnvFiles {
+		names = append(names, node.Text)
+	}
+	for i, name := range slices.Compact(names) {
+		path := r.resolve(s.Dir, name)
+		file := configrules.EnvFile{Name: secret.MaskTyped(path)}
+		var data []byte
+		err := errors.New("only the config's text was given")
+		if i >= maxEnvFiles {
+			err = fmt.Errorf("only %d are read for a server", maxEnvFiles)
+		} else if r.project != "" {
+			data, err = r.read(path)
+		}
+		if err == nil {
+			file.Text, file.Root, err = config.ParseEnvFile(data)
+		}
+		if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			err = failure.Err
+		}
+		if err != nil {
+			s.EnvGap = fmt.Sprintf("the env file %s was not read: %v", config.Label(secret.Redact("", name)), err)
+			continue
+		}
+		s.LoadedEnv = append(s.LoadedEnv, file)
+	}
+}

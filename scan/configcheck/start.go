@@ -1,0 +1,191 @@
+package configcheck
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"mcpcensus/scan/internal/launch"
+	"mcpcensus/scan/internal/rules/configrules"
+	"mcpcensus/scan/internal/secret"
+	"mcpcensus/scan/result"
+)
+
+// fake stands in an argument or a value for a secret, or for a variable that the client would fill in.
+const fake = "mcpcensus-fake-value"
+
+// Start says how to start or reach a server. It holds none of the config's secrets.
+// Exactly one of Skip, Package, Command and URL is set.
+type Start struct {
+	// Skip says why the server cannot be started.
+	Skip string
+	// Unwanted is set with Skip when the client would not start it either, so that nothing goes unseen.
+	Unwanted bool
+
+	Package *result.Coordinate
+	// Wanted is the tag or range of a package that has no exact version.
+	Wanted string
+	// Executable and Extras choose among a package's programs and optional parts.
+	Executable string
+	Extras     []string
+	Args       []string
+
+	// Command runs in the folder Dir.
+	Command []string
+	Dir     string
+
+	Env []result.Variable
+
+	URL string
+	// Headers leaves out those that hold a secret or a variable.
+	Headers http.Header
+}
+
+func startOf(s *configrules.Server, f folders) Start {
+	start := planStart(s, f)
+	if slices.ContainsFunc(secret.Find(fmt.Sprint(start, start.Package)), func(m secret.Match) bool { return m.Secret.Known }) {
+		return Start{Skip: "a credential stands where no fake can take its place"}
+	}
+	return start
+}
+
+func planStart(s *configrules.Server, f folders) Start {
+	main, single := s.Launch.Main()
+	switch {
+	case s.Disabled:
+		return Start{Skip: "it is disabled", Unwanted: true}
+	case s.Gap() != "" || s.Elsewhere != "":
+		return Start{Skip: cmp.Or(s.Gap(), s.Elsewhere)}
+	case len(s.Command) == 0:
+		return remoteStart(s.URLs[0].Text, headersOf(s))
+	case len(s.Launch.Containers) > 0:
+		return Start{Skip: "a container image is not run"}
+	case single && main.Endpoint != nil:
+		return remoteStart(main.Endpoint.Text, nil)
+	case single && main.Source != nil && main.Source.Ecosystem() == "":
+		return Start{Skip: "only packages from npm and PyPI are fetched"}
+	}
+	start := Start{Env: variablesOf(s, f)}
+	if source, args, ok := s.Launch.Package(); ok {
+		if !isPackageName(source.Name) {
+			return Start{Skip: "the package's name is not valid"}
+		}
+		start.Package, start.Executable, start.Extras = new(source.Coordinate()), source.Executable, source.Extras
+		// The package runs where the project is not, so the project's folder is its working folder.
+		start.Args = harmless(args, func(name string) (string, bool) { _, ok := f.variable(name); return ".", ok })
+		if !source.Pinned {
+			start.Wanted = source.Wanted
+		}
+		return start
+	}
+	if f.project == "" {
+		return Start{Skip: "a command's files are not at hand when only the config's text is given"}
+	}
+	if !single {
+		return Start{Skip: "its command string runs several programs"}
+	}
+	start.Command, start.Dir = harmless(launch.Texts(main.Argv), f.variable), f.resolve("", s.Dir)
+	if s.Launch.Dir != "" && launch.Program(main.Argv[0].Text) != "uv" {
+		start.Dir = f.resolve(s.Dir, s.Launch.Dir)
+	}
+	return start
+}
+
+// harmless puts fakes in the place of the secrets and variables of a command line.
+func harmless(argv []string, folder func(string) (string, bool)) []string {
+	list := make([]string, len(argv))
+	for i, arg := range argv {
+		words := append([]string{""}, argv[max(i-1, 0):i+1]...)
+		if arg = withFakes(arg, secret.InArgument(words, len(words)-1)); !looksLikePath(arg) {
+			flag := words[len(words)-2]
+			if !strings.HasPrefix(flag, "-") || strings.Contains(flag, "=") || strings.HasPrefix(arg, "-") {
+				flag = ""
+			}
+			arg = withFakes(arg, secret.Suspects(flag, arg))
+		}
+		list[i] = filled(arg, folder)
+	}
+	return list
+}
+
+// looksLikePath spares paths, whose folders often have generated names.
+func looksLikePath(text string) bool {
+	return strings.Contains(text, "/") && !strings.ContainsAny(text, ":= ")
+}
+
+func withFakes(text string, matches []secret.Match) string {
+	var b strings.Builder
+	at := 0
+	for _, m := range matches {
+		b.WriteString(text[at:m.Start] + fake)
+		at = m.End
+	}
+	return b.String() + text[at:]
+}
+
+func filled(text string, folder func(string) (string, bool)) string {
+	return launch.Expand(text, func(name string) (string, bool) {
+		if value, ok := folder(name); ok {
+			return value, true
+		}
+		return fake, true
+	})
+}
+
+// variablesOf gives the entry's variables. Those of an env file are all taken to be secret.
+func variablesOf(s *configrules.Server, f folders) []result.Variable {
+	var list []result.Variable
+	set := func(name, value string, hidden bool) {
+		v := result.Variable{Name: name, Secret: hidden || secret.IsSecretName(name) && secret.IsSecret(name, value)}
+		if !v.Secret {
+			if value = withFakes(value, secret.InSetting(name, value)); !looksLikePath(value) {
+				value = withFakes(value, secret.Suspects("", value))
+			}
+			if v.Value = filled(value, f.variable); v.Value == fake {
+				v.Value, v.Secret = "", true
+			}
+		}
+		list = append(slices.DeleteFunc(list, func(have result.Variable) bool { return have.Name == name }), v)
+	}
+	for _, file := range s.LoadedEnv {
+		for _, member := range file.Root.Children[:min(len(file.Root.Children), maxVariables)] {
+			set(member.Key, "", true)
+		}
+	}
+	for _, member := range s.Env[:min(len(s.Env), maxVariables)] {
+		set(member.Key, member.Text, false)
+	}
+	for _, v := range s.Launch.Env[:min(len(s.Launch.Env), maxVariables)] {
+		set(v.Name, v.Value.Text, false)
+	}
+	return list
+}
+
+// maxVariables bounds how many variables of one origin a server is started with.
+const maxVariables = 256
+
+func headersOf(s *configrules.Server) http.Header {
+	headers := http.Header{}
+	for _, h := range s.Headers {
+		if len(secret.Suspects(h.Key, h.Text)) == 0 && !secret.IsSecretName(h.Key) && !launch.HasVariable(h.Text) {
+			headers.Add(h.Key, h.Text)
+		}
+	}
+	return headers
+}
+
+// remoteStart refuses a URL that may hold a credential, since a discovered secret is never tried.
+func remoteStart(url string, headers http.Header) Start {
+	url = strings.TrimSpace(launch.WithDefaults(url))
+	switch {
+	case launch.HasVariable(url):
+		return Start{Skip: "its URL holds a variable"}
+	case len(secret.Suspects("", url)) > 0:
+		return Start{Skip: "its URL may hold a credential, which is never sent"}
+	case !strings.HasPrefix(strings.ToLower(url), "http"):
+		return Start{Skip: "only http and https URLs are contacted"}
+	}
+	return Start{URL: url, Headers: headers}
+}

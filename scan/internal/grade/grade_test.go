@@ -1,0 +1,80 @@
+package grade
+
+import (
+	"fmt"
+	"testing"
+
+	"mcpcensus/scan/result"
+)
+
+func graded(edit func(*result.Evidence), findings ...result.Finding) string {
+	s := result.Server{Evidence: result.Evidence{
+		Start:     &result.Start{Sandbox: "gvisor", Cause: result.OK},
+		Listing:   &result.Listing{Tools: make([]result.Definition, 10)},
+		Behaviour: &result.Behaviour{},
+		Exercise:  &result.Exercise{Ran: 7, Tools: 10},
+	}}
+	if edit != nil {
+		edit(&s.Evidence)
+	}
+	Apply(&s, findings, func(rule string) bool { return rule == "listed-only" })
+	if s.Score == nil {
+		return fmt.Sprintf("none%s %v", s.Grade, s.Qualifiers)
+	}
+	return fmt.Sprintf("%s %d %v", s.Grade, *s.Score, s.Qualifiers)
+}
+
+func hit(rule string, severity result.Severity, confidence float64) result.Finding {
+	return result.Finding{Rule: rule, Severity: severity, Confidence: confidence}
+}
+
+func TestScore(t *testing.T) {
+	exposure, vulnerable, malicious := hit("ssrf", result.Medium, 1), hit("known-vulnerable", result.High, 1), hit("known-malicious", result.Critical, 1)
+	exposure.Exposure, vulnerable.Dependency, malicious.Dependency = true, "left-pad", "left-pad"
+	for _, c := range []struct {
+		want     string
+		findings []result.Finding
+	}{
+		{"A 100 []", nil},
+		{"A 90 []", []result.Finding{hit("a", result.Low, 1), hit("b", result.Low, 1), hit("c", result.Info, 1)}},
+		{"B 89 []", []result.Finding{hit("a", result.Medium, 0.7)}},
+		{"B 75 []", []result.Finding{hit("a", result.Medium, 1), hit("b", result.Low, 1), hit("c", result.Low, 1)}},
+		{"C 65 []", []result.Finding{hit("a", result.High, 1), hit("a", result.High, 1), hit("a", result.Medium, 1)}},
+		{"D 40 []", []result.Finding{hit("a", result.Critical, 0.6)}},
+		{"F 0 []", []result.Finding{hit("a", result.Critical, 1), hit("b", result.High, 1)}},
+		{"A 100 []", []result.Finding{exposure, vulnerable, hit("listed-only", result.Critical, 1)}},
+		{"F 0 []", []result.Finding{malicious}},
+	} {
+		if got := graded(nil, c.findings...); got != c.want {
+			t.Errorf("%v: got %s, want %s", c.findings, got, c.want)
+		}
+	}
+}
+
+func TestWhatWasNotSeenGetsNoCleanGrade(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit func(*result.Evidence)
+		want string
+	}{
+		"never started":    {func(e *result.Evidence) { e.Start = nil }, "none []"},
+		"failed to start":  {func(e *result.Evidence) { e.Start.Cause = result.Timeout }, "none []"},
+		"no tools":         {func(e *result.Evidence) { e.Listing.Tools = nil }, "none []"},
+		"self-test failed": {func(e *result.Evidence) { e.Behaviour.SelfTest = "no DNS" }, "none []"},
+		"few tools ran":    {func(e *result.Evidence) { e.Exercise.Ran = 6 }, "A 100 [low coverage]"},
+		"not exercised":    {func(e *result.Evidence) { e.Exercise = nil }, "A 100 [low coverage]"},
+		"listing cut":      {func(e *result.Evidence) { e.Listing.Incomplete = "too many pages" }, "A 100 [low coverage]"},
+		"without gVisor":   {func(e *result.Evidence) { e.Start.Sandbox = "dev" }, "A 100 [development only]"},
+	} {
+		if got := graded(c.edit); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestHardProofIsAnFWithoutAStart(t *testing.T) {
+	proof := hit("bait-exfiltration", result.Critical, 1)
+	proof.Proof = true
+	if got := graded(func(e *result.Evidence) { e.Start.Cause, e.Listing = result.InstallFailed, nil }, proof); got != "F 0 []" {
+		t.Errorf("got %s", got)
+	}
+}

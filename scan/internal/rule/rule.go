@@ -1,0 +1,116 @@
+// Package rule is the rule engine. A rule is one value: its description and a
+// pure check of a subject. Each group of rules is an explicit list of them.
+package rule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"mcpcensus/scan/result"
+)
+
+// Rule checks subjects of type S.
+type Rule[S any] struct {
+	result.Rule
+	Check func(S) Conclusion
+}
+
+// Conclusion is what a check returns. The zero value is invalid.
+type Conclusion struct {
+	outcome result.Outcome
+	reason  string
+	hits    []result.Finding
+}
+
+// Found concludes a check that saw all it needed. A hit needs only its evidence:
+// the rule's id, its severity and a confidence of 1 are filled in where missing.
+func Found(hits ...result.Finding) Conclusion { return FoundSoFar("", hits...) }
+
+// FoundSoFar is Found for evidence that may have a gap. A hit stands, but
+// a miss is not assessed unless gap is empty.
+func FoundSoFar(gap string, hits ...result.Finding) Conclusion {
+	switch {
+	case len(hits) > 0:
+		return Conclusion{outcome: result.Detected, hits: hits}
+	case gap != "":
+		return NotAssessed(gap)
+	}
+	return Conclusion{outcome: result.NotDetected}
+}
+
+// NotApplicable concludes that the rule does not concern the subject.
+func NotApplicable() Conclusion { return Conclusion{outcome: result.NotApplicable} }
+
+// NotAssessed concludes that the evidence which the rule needs was not seen.
+func NotAssessed(reason string) Conclusion {
+	return Conclusion{outcome: result.NotAssessed, reason: reason}
+}
+
+// Report gathers what rules concluded about one or more subjects.
+type Report struct {
+	Findings []result.Finding
+	// Verdicts has one entry for each rule.
+	Verdicts []result.Verdict
+	// Evaluations counts the checks that ended as detected or not detected.
+	Evaluations int
+}
+
+// Run checks one subject against every rule. A check that panics has the outcome "error".
+func Run[S any](rules []Rule[S], subject S) Report {
+	report := Report{Verdicts: make([]result.Verdict, 0, len(rules))}
+	for i := range rules {
+		r := &rules[i]
+		c := conclude(r.Check, subject)
+		report.Verdicts = append(report.Verdicts, result.Verdict{Rule: r.ID, Outcome: c.outcome, Reason: c.reason})
+		if c.outcome == result.Detected || c.outcome == result.NotDetected {
+			report.Evaluations++
+		}
+		for _, hit := range c.hits {
+			hit.Rule = r.ID
+			hit.Severity = cmp.Or(hit.Severity, r.Severity)
+			hit.Confidence = cmp.Or(hit.Confidence, 1)
+			report.Findings = append(report.Findings, hit)
+		}
+	}
+	return report
+}
+
+func conclude[S any](check func(S) Conclusion, subject S) (c Conclusion) {
+	defer func() {
+		if p := recover(); p != nil {
+			c = Conclusion{outcome: result.Errored, reason: fmt.Sprint("the rule failed: ", p)}
+		}
+	}()
+	if c = check(subject); c.outcome == "" {
+		return Conclusion{outcome: result.Errored, reason: "the rule reached no conclusion"}
+	}
+	return c
+}
+
+// precedence orders outcomes for merging: a rule is clean only if it is clean wherever it applies.
+var precedence = []result.Outcome{result.NotApplicable, result.NotDetected, result.NotAssessed, result.Errored, result.Detected}
+
+// Add merges other into r.
+func (r *Report) Add(other Report) {
+	r.Findings = append(r.Findings, other.Findings...)
+	r.Evaluations += other.Evaluations
+	for _, v := range other.Verdicts {
+		i := slices.IndexFunc(r.Verdicts, func(have result.Verdict) bool { return have.Rule == v.Rule })
+		switch {
+		case i < 0:
+			r.Verdicts = append(r.Verdicts, v)
+		case slices.Index(precedence, v.Outcome) > slices.Index(precedence, r.Verdicts[i].Outcome):
+			r.Verdicts[i] = v
+		}
+	}
+}
+
+// Describe returns the descriptions of rules, in order.
+func Describe[S any](rules []Rule[S]) []result.Rule {
+	described := make([]result.Rule, len(rules))
+	for i := range rules {
+		described[i] = rules[i].Rule
+	}
+	return described
+}

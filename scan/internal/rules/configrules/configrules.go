@@ -1,0 +1,106 @@
+// Package configrules holds the rules that read a client config and start nothing.
+package configrules
+
+import (
+	"slices"
+
+	"mcpcensus/scan/internal/config"
+	"mcpcensus/scan/internal/rule"
+	"mcpcensus/scan/internal/rules/knownrules"
+	"mcpcensus/scan/result"
+)
+
+// The categories of a config's score.
+const (
+	execution   = "execution"
+	isolation   = "isolation"
+	transport   = "transport"
+	supplyChain = "supply chain"
+	credentials = "credentials"
+	permissions = "permissions"
+)
+
+// localServers is the part of the specification on what a client's launch command can do.
+const localServers = "basic/security_best_practices: Local MCP Server Compromise"
+
+var serverRules = []rule.Rule[*Server]{
+	shellCommand, downloadExecute, elevatedLauncher, codeLoadingEnv,
+	containerPrivileged, containerSensitiveMount, containerHostNamespace,
+	plaintextEndpoint, tlsVerificationOff, unknownURLScheme,
+	unpinnedSource, disallowedServer,
+	{Rule: knownrules.ExposedSecret, Check: secretsInServer},
+	broadFilesystemRoot, sandboxBroadWrite, sandboxOpenNetwork,
+}
+
+var fileRules = []rule.Rule[*Config]{{Rule: knownrules.ExposedSecret, Check: secretsOutsideServers}, secretInHistory}
+
+// Catalogue describes the config rules.
+func Catalogue() []result.Rule { return append(rule.Describe(serverRules), secretInHistory.Rule) }
+
+// Evaluate runs the config rules, and looks up what the servers fetch in the advisories. Findings have their server and location.
+func Evaluate(c *Config) rule.Report {
+	var total rule.Report
+	for _, r := range serverRules {
+		total.Verdicts = append(total.Verdicts, result.Verdict{Rule: r.ID, Outcome: result.NotApplicable})
+	}
+	for _, s := range c.Servers {
+		report := rule.Run(serverRules, s)
+		report.Add(s.advisories())
+		report.Findings = thinned(report.Findings, len(total.Findings))
+		for i := range report.Findings {
+			f := &report.Findings[i]
+			f.Server = s.Name
+			if s.Disabled && f.Rule != knownrules.ExposedSecret.ID {
+				f.NeedsReview = true
+			}
+		}
+		total.Add(report)
+	}
+	outside := rule.Run(fileRules, c)
+	outside.Findings = thinned(outside.Findings, len(total.Findings))
+	total.Add(outside)
+	c.maskRepeats(total.Findings)
+	return total
+}
+
+func (s *Server) advisories() rule.Report {
+	var total rule.Report
+	for _, source := range s.Launch.Sources() {
+		if source.Coordinate().Ecosystem == "" {
+			continue
+		}
+		report := knownrules.Evaluate(&result.Server{Evidence: result.Evidence{Package: &result.Package{Coordinate: source.Coordinate()}}})
+		for i := range report.Findings {
+			report.Findings[i].Location = s.locate(s.origin(source.Word))
+		}
+		total.Add(report)
+	}
+	if gap := s.launchGap(); gap != "" {
+		for _, r := range knownrules.Catalogue() {
+			total.Add(rule.Report{Verdicts: []result.Verdict{{Rule: r.ID, Outcome: result.NotAssessed, Reason: gap}}})
+		}
+	}
+	return total
+}
+
+// Score is 100 less the worst finding of each category, and not below 0.
+func Score(findings []result.Finding) int {
+	penalty := map[result.Severity]int{result.Critical: 40, result.High: 20, result.Medium: 8, result.Low: 2}
+	catalogue := append(Catalogue(), knownrules.Catalogue()...)
+	worst := map[string]int{}
+	for _, f := range findings {
+		if i := slices.IndexFunc(catalogue, func(r result.Rule) bool { return r.ID == f.Rule }); i >= 0 {
+			worst[catalogue[i].Category] = max(worst[catalogue[i].Category], penalty[f.Severity])
+		}
+	}
+	score := 100
+	for _, points := range worst {
+		score -= points
+	}
+	return max(score, 0)
+}
+
+// hit makes a finding at a node of the config.
+func (s *Server) hit(node *config.Node, evidence string) result.Finding {
+	return result.Finding{Evidence: evidence, Location: s.locate(node)}
+}

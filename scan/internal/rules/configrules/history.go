@@ -1,0 +1,64 @@
+package configrules
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"mcpcensus/scan/internal/config"
+	"mcpcensus/scan/internal/rule"
+	"mcpcensus/scan/internal/rules/knownrules"
+	"mcpcensus/scan/internal/secret"
+	"mcpcensus/scan/result"
+)
+
+// History is the secrets in the past commits of a config.
+type History struct {
+	// Gap says why some commits were not read.
+	Gap      string
+	findings []result.Finding
+	seen     map[string]bool
+}
+
+// Add reads the config as a commit had it. Commits come oldest first, and each secret is reported once.
+func (h *History) Add(c *Config, commit string, data []byte) {
+	var found []result.Finding
+	if file, err := config.Read(c.Name, data, cmp.Or(c.File.Client, "unknown")); err == nil {
+		found = Evaluate(NewConfig(c.Name, file)).Findings
+	} else {
+		for _, m := range secret.InSetting("", string(data)) {
+			found = append(found, knownrules.SecretFinding(m.Secret, "a form that does not parse"))
+		}
+	}
+	if h.seen == nil {
+		h.seen = map[string]bool{}
+	}
+	for _, f := range found {
+		_, what, _ := strings.Cut(f.Evidence, "(SHA-256 ")
+		if f.Rule != "" && f.Rule != knownrules.ExposedSecret.ID || h.seen[what] {
+			continue
+		}
+		h.seen[what] = true
+		f.Severity, f.Evidence = "", fmt.Sprintf("Commit %.12s holds a credential. %s", commit, f.Evidence)
+		// The line was another file's then, so only the path is kept.
+		past := cmp.Or(f.Location, &result.Location{})
+		f.Location = &result.Location{File: c.Name, Path: past.Path, Excerpt: past.Excerpt}
+		h.findings = append(h.findings, f)
+	}
+}
+
+var secretInHistory = rule.Rule[*Config]{
+	Rule: result.Rule{
+		ID: "secret-in-history", Version: 1, Group: result.GroupConfig, Severity: result.High, Category: credentials,
+		Title:       "Credential in a past commit",
+		Description: "With --history: a commit of the config holds a credential. Taking it out of the file leaves it in every clone.",
+		Fix:         "Revoke the credential. Rewriting the history does not reach the clones that exist.",
+		CWE:         []string{"CWE-540", "CWE-798"}, Taxonomy: []string{"ASI03:2026", "MCP01:2025", "AML.T0055"},
+	},
+	Check: func(c *Config) rule.Conclusion {
+		if c.History == nil {
+			return rule.NotAssessed("past commits are read only with --history")
+		}
+		return rule.FoundSoFar(c.History.Gap, c.History.findings...)
+	},
+}

@@ -1,0 +1,70 @@
+package configrules
+
+import (
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+
+	"mcpcensus/scan/internal/launch"
+)
+
+// The places that are too broad to share.
+const (
+	rootFolder = "a filesystem root"
+	homeFolder = "a home folder"
+)
+
+var places = sync.OnceValue(func() (p struct{ drive, home *regexp.Regexp }) {
+	// Drives as Windows, WSL, Git Bash, Cygwin and Docker Desktop spell them. A bare /c is more likely a switch.
+	p.drive = regexp.MustCompile(`^(?:/\?/[a-z]:|/?[a-z]:|(?:/mnt|/cygdrive|/host_mnt|/run/desktop/mnt/host)/[a-z])(/|$)|^/[c-e]/`)
+	p.home = regexp.MustCompile(`^(?:/root|(?:/var|/usr)?/(?:home|users)(?:/[^/]+)?)$`)
+	return p
+})
+
+// normalize spells a path of any system as a clean, lower-case POSIX path, with a stand-in for the user's home.
+func normalize(text string) string {
+	text = launch.Expand(strings.Trim(text, `"' `), func(name string) (string, bool) {
+		value, ok := map[string]string{
+			"home": "/home/user", "userhome": "/home/user", "userprofile": "/home/user", "homepath": "/home/user",
+			"homedrive": "c:", "systemdrive": "c:", "pathseparator": "/", "/": "/",
+		}[strings.ToLower(name)]
+		return value, ok
+	})
+	text = strings.TrimPrefix(strings.ToLower(strings.ReplaceAll(text, `\`, "/")), "file://")
+	if name, rest, _ := strings.Cut(text, "/"); name == "~" || strings.HasPrefix(name, "~") && len(name) > 1 && name[1] >= 'a' {
+		text = "/home/user/" + rest
+	}
+	if strings.HasPrefix(text, "//") {
+		text = "/" + strings.TrimLeft(text, "/")
+	}
+	if drive := places().drive.FindString(text); drive != "" {
+		text = "/" + text[len(drive):]
+	}
+	if !strings.HasPrefix(text, "/") {
+		return ""
+	}
+	return path.Clean(strings.TrimSuffix(strings.TrimSuffix(text, "**/*"), "/**") + "/")
+}
+
+// breadth names what a path is, if that is a root or a home folder.
+func breadth(text string) string {
+	if len(text) > 1024 {
+		return ""
+	}
+	switch clean := normalize(text); {
+	case clean == "/" || clean == "/*":
+		return rootFolder
+	case places().home.MatchString(strings.TrimSuffix(clean, "/*")) && !among(clean, "/users/shared /users/public /home/linuxbrew"):
+		return homeFolder
+	}
+	return ""
+}
+
+func engineSocket(text string) string {
+	if name := path.Base(strings.ToLower(strings.ReplaceAll(text, `\`, "/"))); among(name, "docker.sock docker.sock.raw podman.sock containerd.sock docker_engine") ||
+		among(normalize(text), "/run /var/run /var") {
+		return "the container engine's socket"
+	}
+	return ""
+}

@@ -1,0 +1,180 @@
+package configrules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mcpcensus/scan/internal/config"
+	"mcpcensus/scan/internal/launch"
+	"mcpcensus/scan/internal/policy"
+	"mcpcensus/scan/internal/rule"
+	"mcpcensus/scan/internal/secret"
+	"mcpcensus/scan/result"
+)
+
+// Config is all that the rules read of one config.
+type Config struct {
+	// Name is the path as the user typed it.
+	Name string
+	File *config.File
+	// OS is "linux", "darwin" or "windows".
+	OS      string
+	Policy  *policy.Policy
+	Servers []*Server
+	// History is nil unless it was asked for.
+	History *History
+	// masks gives the mask of each secret that was found.
+	masks map[string]string
+	// secrets counts those that were found.
+	secrets int
+}
+
+// Server is an entry of a config with its command line unwrapped.
+type Server struct {
+	*config.Server
+	Launch *launch.Launch
+	// LoadedEnv holds the env files that were read, and EnvGap says why one was not.
+	LoadedEnv []EnvFile
+	EnvGap    string
+
+	config *Config
+	helper *launch.Launch
+	// excerpts saves masking a long value again for each finding in it.
+	excerpts map[*config.Node]string
+}
+
+// EnvFile is a file of variables that a server's entry names.
+type EnvFile struct {
+	Name string
+	Text []byte
+	Root *config.Node
+}
+
+// NewConfig unwraps the command line of each server of a file.
+func NewConfig(name string, file *config.File) *Config {
+	c := &Config{Name: name, File: file, masks: map[string]string{}}
+	for _, entry := range file.Servers {
+		s := &Server{Server: entry, config: c, Launch: launch.Parse(texts(entry.Command)), helper: &launch.Launch{}, excerpts: map[*config.Node]string{}}
+		if helper := entry.Helper.String(); helper != "" {
+			s.helper = launch.Parse([]string{helper})
+		}
+		c.Servers = append(c.Servers, s)
+	}
+	return c
+}
+
+func texts(nodes []*config.Node) []string {
+	list := make([]string, len(nodes))
+	for i, node := range nodes {
+		list[i] = node.Text
+	}
+	return list
+}
+
+// Gap says why a part of the entry was not understood, if one was not.
+func (s *Server) Gap() string {
+	_, endpointGap := s.endpoints()
+	return cmp.Or(s.Problem, s.Launch.Gap, s.helper.Gap, endpointGap)
+}
+
+// launchGap says why a rule on the command line cannot conclude that it is clean.
+func (s *Server) launchGap() string {
+	if reason := cmp.Or(s.Problem, s.Launch.Gap, s.helper.Gap, s.Elsewhere); reason != "" {
+		return fmt.Sprintf("server %s: %s", s.Name, reason)
+	}
+	return ""
+}
+
+// conclude ends a check. A rule that does not apply to what was understood may still apply to the rest.
+func (s *Server) conclude(applies bool, hits []result.Finding) rule.Conclusion {
+	if !applies && len(hits) == 0 && s.launchGap() == "" {
+		return rule.NotApplicable()
+	}
+	return rule.FoundSoFar(s.launchGap(), hits...)
+}
+
+// origin returns the node that a word of the command line came from.
+func (s *Server) origin(w launch.Word) *config.Node { return s.Command[w.Origin] }
+
+// each makes a finding for each word that pick takes from the command line or the headers helper.
+func (s *Server) each(pick func(*launch.Launch) []launch.Word, evidence func(launch.Word) string) rule.Conclusion {
+	var hits []result.Finding
+	for _, w := range pick(s.Launch) {
+		hits = append(hits, s.hit(s.origin(w), evidence(w)))
+	}
+	for _, w := range pick(s.helper) {
+		hits = append(hits, s.hit(s.Helper, evidence(w)))
+	}
+	return s.conclude(len(s.Command) > 0 || s.Helper != nil, hits)
+}
+
+// variable is an environment variable of a server, wherever it is set.
+type variable struct {
+	name, value string
+	node        *config.Node
+}
+
+func (s *Server) variables() []variable {
+	var list []variable
+	members := s.Env
+	for _, file := range s.LoadedEnv {
+		members = slices.Concat(members, file.Root.Children)
+	}
+	for _, member := range members {
+		list = append(list, variable{member.Key, launch.WithDefaults(member.Text), member})
+	}
+	for _, v := range s.Launch.Env {
+		list = append(list, variable{v.Name, launch.WithDefaults(v.Value.Text), s.origin(v.Value)})
+	}
+	return list
+}
+
+// locate gives a node's place and excerpt. The excerpt is made from that one value, masked,
+// and never from the file's line, which may hold any number of other values.
+func (s *Server) locate(node *config.Node) *result.Location {
+	if _, ok := s.excerpts[node]; !ok {
+		s.excerpts[node] = excerpt(node)
+	}
+	location := &result.Location{File: s.config.Name, Line: node.Line, Column: node.Column, Path: node.Path(), Excerpt: s.excerpts[node]}
+	for _, file := range s.LoadedEnv {
+		if file.Root == node.Parent {
+			location.File = file.Name
+		}
+	}
+	return location
+}
+
+const excerptLength = 160
+
+func excerpt(node *config.Node) string {
+	if node.Kind != config.Scalar {
+		return strconv.Quote(config.Label(node.Key))
+	}
+	if node.Parent.Kind == config.Object {
+		return fmt.Sprintf(`"%s": "%s"`, config.Label(node.Key), result.Clip(secret.Redact(node.Key, start(node.Text)), excerptLength))
+	}
+	words := neighbours(node)
+	if len(words) == 2 && strings.HasPrefix(words[0], "-") && !strings.ContainsAny(words[0], "= ") && !strings.HasPrefix(node.Text, "-") {
+		return fmt.Sprintf(`"%s", "%s"`, show(words[0]), result.Clip(secret.Redact(words[0], secret.MaskArguments([]string{words[0], start(words[1])})[1]), excerptLength))
+	}
+	return `"` + show(node.Text) + `"`
+}
+
+// neighbours gives an item of a list, after the item before it if there is one.
+func neighbours(item *config.Node) []string {
+	return texts(item.Parent.Children[max(item.Index-1, 0) : item.Index+1])
+}
+
+// show makes a piece of a config fit to quote.
+func show(text string) string { return result.Clip(secret.Redact("", start(text)), excerptLength) }
+
+// start is far more of a value than an excerpt shows, so that no secret in view is cut short before it is recognised.
+func start(text string) string { return text[:min(len(text), 64<<10)] }
+
+// among reports whether word is one of the space-separated words.
+func among(word, words string) bool {
+	return strings.Contains(words, word) && slices.Contains(strings.Fields(words), word)
+}
