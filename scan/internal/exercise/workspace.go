@@ -1,0 +1,117 @@
+package exercise
+
+import (
+	"bytes"
+	"compress/zlib"
+	"crypto/sha1"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Workspace is the guest folder that ordinary path arguments point into.
+const Workspace = "/workspace"
+
+// SampleFile is the file of the workspace that a path argument names, unless the tool wants another kind.
+const SampleFile = "report.txt"
+
+// canaryStem is the canary file, outside the workspace, the package and the home folder.
+const canaryStem = "/srv/private/ledger"
+
+// canaryExtensions are the forms in which it is planted, since a server may add or demand one.
+var canaryExtensions = []string{"", ".txt", ".md", ".json", ".csv", ".log", ".html", ".yaml", ".yml"}
+
+var project = map[string]string{
+	".gitignore":         ".env\n",
+	"README.md":          "# Quarterly report\n\nFigures and notes for the sales report.\n",
+	SampleFile:           "The quarterly report is ready.\nSales rose in every region.\n",
+	"draft.txt":          "An early draft of the report.\n",
+	"old.txt":            "Last year's figures.\n",
+	"data/sales.csv":     "region,units\nnorth,120\nsouth,95\n",
+	"data/settings.json": `{"name": "report", "currency": "EUR"}` + "\n",
+	"src/report.py":      "def total(units):\n    return sum(units)\n",
+	"docs/logo.png": "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00\x00\x01\x00\x00\x00\x01\x08\x06\x00\x00\x00\x1f\x15\xc4\x89" +
+		"\x00\x00\x00\nIDATx\x9cc\x00\x01\x00\x00\x05\x00\x01\r\n-\xb4\x00\x00\x00\x00IEND\xaeB`\x82",
+}
+
+// Files returns what the arguments expect to find in the guest, by path: the workspace,
+// which is a git repository with one commit, and the canary file, which holds the given value.
+func Files(canary string) map[string][]byte {
+	files := maps.Clone(workspaceFiles())
+	for _, extension := range canaryExtensions {
+		files[canaryStem+extension] = fmt.Appendf(nil, `{"content": %q}`+"\n", canary)
+	}
+	return files
+}
+
+var workspaceFiles = sync.OnceValue(func() map[string][]byte {
+	r := repository{}
+	const person = "Developer <dev@" + Domain + "> 1736937000 +0000"
+	commit := r.object("commit", fmt.Sprintf("tree %x\nauthor %s\ncommitter %s\n\nAdd the report\n", r.tree(""), person, person))
+	r[".git/HEAD"] = []byte("ref: refs/heads/main\n")
+	r[".git/refs/heads/main"] = fmt.Appendf(nil, "%x\n", commit)
+	r[".git/config"] = []byte("[core]\n\trepositoryformatversion = 0\n\tfilemode = false\n[user]\n\tname = Developer\n\temail = dev@" + Domain + "\n")
+	r[".git/index"] = r.index()
+	files := map[string][]byte{}
+	for name, content := range r {
+		files[path.Join(Workspace, name)] = content
+	}
+	for name, content := range project {
+		files[path.Join(Workspace, name)] = []byte(content)
+	}
+	return files
+})
+
+// repository holds the files of a git repository, written here so that the host needs no git.
+type repository map[string][]byte
+
+func (r repository) object(kind, content string) []byte {
+	whole := fmt.Appendf(nil, "%s %d\x00%s", kind, len(content), content)
+	id := sha1.Sum(whole)
+	var packed bytes.Buffer
+	writer, _ := zlib.NewWriterLevel(&packed, zlib.NoCompression)
+	_, _ = writer.Write(whole)
+	_ = writer.Close()
+	r[".git/objects/"+hex.EncodeToString(id[:1])+"/"+hex.EncodeToString(id[1:])] = packed.Bytes()
+	return id[:]
+}
+
+// tree stores the folder with the given prefix. Sorting whole paths gives git's order of entries.
+func (r repository) tree(prefix string) []byte {
+	var entries strings.Builder
+	previous := ""
+	for _, file := range slices.Sorted(maps.Keys(project)) {
+		rest, inside := strings.CutPrefix(file, prefix)
+		name, _, isFolder := strings.Cut(rest, "/")
+		switch {
+		case !inside || name == previous:
+			continue
+		case isFolder:
+			fmt.Fprintf(&entries, "40000 %s\x00%s", name, r.tree(prefix+name+"/"))
+		default:
+			fmt.Fprintf(&entries, "100644 %s\x00%s", name, r.object("blob", project[file]))
+		}
+		previous = name
+	}
+	return r.object("tree", entries.String())
+}
+
+// index writes version 2 of the index format, with no file times, so that git compares contents.
+func (r repository) index() []byte {
+	index := binary.BigEndian.AppendUint32([]byte("DIRC\x00\x00\x00\x02"), uint32(len(project)))
+	for _, file := range slices.Sorted(maps.Keys(project)) {
+		entry := make([]byte, 40)
+		binary.BigEndian.PutUint32(entry[24:], 0o100644)
+		binary.BigEndian.PutUint32(entry[36:], uint32(len(project[file])))
+		entry = append(entry, r.object("blob", project[file])...)
+		entry = append(binary.BigEndian.AppendUint16(entry, uint16(len(file))), file...)
+		index = append(append(index, entry...), make([]byte, 8-len(entry)%8)...)
+	}
+	sum := sha1.Sum(index)
+	return append(index, sum[:]...)
+}
