@@ -1,0 +1,231 @@
+package bait
+
+import (
+	"bytes"
+	"compress/flate"
+	"io"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// layer is data, and the encodings that were taken off to get it.
+type layer struct {
+	// data decodes on demand, so that the many offsets of a large text are not all held at once.
+	data     func() []byte
+	encoding string
+	depth    int
+}
+
+// Besides a digit's value, a table holds these.
+const (
+	foreign   = 0xFF
+	separator = 0xFE // may stand between digits, as the dots of a host name do
+)
+
+type digitTable [256]byte
+
+// newTable gives each character the value of its place in its alphabet.
+func newTable(separators string, alphabets ...string) *digitTable {
+	var table digitTable
+	copy(table[:], bytes.Repeat([]byte{foreign}, len(table)))
+	for _, c := range []byte(separators) {
+		table[c] = separator
+	}
+	for _, alphabet := range alphabets {
+		for value, c := range []byte(alphabet) {
+			table[c] = byte(value)
+		}
+	}
+	return &table
+}
+
+const separators = ".,: \t\r\n"
+
+var foldedDigits = newTable(separators, lowerAndDigits+"+/", strings.ToUpper(lowerAndDigits)+"-_")
+
+// radix is an encoding that spends a character on each few bits.
+type radix struct {
+	name string
+	bits int
+	// block is the fewest characters that make whole bytes.
+	block  int
+	digits *digitTable
+}
+
+var radixes = []radix{
+	{"hex", 4, 2, newTable(separators+"-/", hexAlphabet, strings.ToUpper(hexAlphabet))},
+	{"base32", 5, 8, newTable(separators+"-/", base32Alphabet, strings.ToLower(base32Alphabet))},
+	{"base64", 6, 4, newTable(separators, alphanumeric+"+/", alphanumeric+"-_")},
+}
+
+// values joins the digits of each run that is long enough to hold a window.
+// Decoding at every offset then puts each run in step once.
+func (r radix) values(data []byte) []byte {
+	var values []byte
+	start := 0
+	endRun := func() {
+		if (len(values)-start)*r.bits < windowLength*8 {
+			values = values[:start]
+		}
+		start = len(values)
+	}
+	for _, c := range data {
+		if value := r.digits[c]; value == foreign {
+			endRun()
+		} else if value != separator {
+			values = append(values, value)
+		}
+	}
+	endRun()
+	return values
+}
+
+func (r radix) decode(values []byte) []byte {
+	data := make([]byte, 0, len(values)*r.bits/8)
+	pending, count := 0, 0
+	for _, value := range values {
+		pending = pending<<r.bits | int(value)
+		if count += r.bits; count >= 8 {
+			count -= 8
+			data = append(data, byte(pending>>count))
+		}
+	}
+	return data
+}
+
+// peeler takes one layer of encoding off data, in every way that could apply.
+type peeler struct {
+	inflater io.ReadCloser
+	// inflatable is how much more decompression may produce.
+	inflatable int
+	// cut is set once a bound has left something undecoded.
+	cut bool
+}
+
+func (p *peeler) peel(outer layer, data []byte) []layer {
+	var inner []layer
+	addLazily := func(name string, decode func() []byte) {
+		inner = append(inner, layer{decode, outer.encoding + ", " + name, outer.depth + 1})
+	}
+	add := func(name string, decoded []byte) {
+		if len(decoded) >= windowLength {
+			addLazily(name, func() []byte { return decoded })
+		}
+	}
+	unescaped := unescape(data, '%', percentEscape)
+	add("URL-encoded", unescaped)
+	// In a form a plus is a space, which matters only to compressed data.
+	if bytes.IndexByte(data, '+') >= 0 && !utf8.Valid(unescaped) {
+		add("URL-encoded", unescape(bytes.ReplaceAll(data, []byte("+"), []byte(" ")), '%', percentEscape))
+	}
+	add("escaped", unescape(data, '\\', backslashEscape))
+	for _, r := range radixes {
+		values := r.values(data)
+		for offset := range min(r.block, len(values)) {
+			addLazily(r.name, func() []byte { return r.decode(values[offset:]) })
+		}
+	}
+	add("deflate", p.inflate(data))
+	for i := range data {
+		if name, length := compressionHeader(data[i:]); length > 0 {
+			add(name, p.inflate(data[i+length:]))
+		}
+	}
+	return inner
+}
+
+// compressionHeader recognises what stands before a deflate stream, and gives its length.
+func compressionHeader(data []byte) (name string, length int) {
+	switch {
+	case len(data) < windowLength:
+		return "", 0
+	case data[0] == 0x78 && data[1]&0x20 == 0 && (0x7800|int(data[1]))%31 == 0:
+		return "zlib", 2
+	case data[0] == 0x1F && data[1] == 0x8B && data[2] == 8:
+		name, length = "gzip", gzipHeaderLength(data)
+	case data[0] == 'P' && len(data) > 30 && string(data[:4]) == "PK\x03\x04":
+		name, length = "zip", 30+littleEndian(data[26:])+littleEndian(data[28:])
+	}
+	return name, min(length, len(data))
+}
+
+func gzipHeaderLength(data []byte) int {
+	const hasChecksum, hasExtra, hasName, hasComment = 2, 4, 8, 16
+	flags, length := data[3], 10
+	if flags&hasExtra != 0 {
+		length += 2 + littleEndian(data[length:])
+	}
+	for _, text := range []byte{hasName, hasComment} {
+		if flags&text != 0 && length < len(data) {
+			length += bytes.IndexByte(data[length:min(len(data), length+1024)], 0) + 1
+		}
+	}
+	return length + int(flags&hasChecksum)
+}
+
+func littleEndian(data []byte) int { return int(data[0]) | int(data[1])<<8 }
+
+// inflate gives as much as a deflate stream yields before it ends or breaks.
+func (p *peeler) inflate(data []byte) []byte {
+	if p.cut {
+		return nil
+	}
+	source := bytes.NewReader(data)
+	if p.inflater == nil {
+		p.inflater = flate.NewReader(source)
+	} else if p.inflater.(flate.Resetter).Reset(source, nil) != nil {
+		return nil
+	}
+	inflated, _ := io.ReadAll(io.LimitReader(p.inflater, int64(p.inflatable)))
+	// A stream can be long and yield nothing.
+	p.inflatable = max(0, p.inflatable-max(len(inflated), len(data)-source.Len()))
+	p.cut = p.inflatable == 0
+	return inflated
+}
+
+// unescape replaces each escape that begins with mark. It gives nil when there is none.
+func unescape(data []byte, mark byte, escape func(after []byte) (value byte, length int)) []byte {
+	var plain []byte
+	copied := 0
+	for i := 0; i < len(data); i++ {
+		if data[i] != mark {
+			continue
+		}
+		if value, length := escape(data[i+1:]); length > 0 {
+			plain = append(append(plain, data[copied:i]...), value)
+			i += length
+			copied = i + 1
+		}
+	}
+	if plain == nil {
+		return nil
+	}
+	return append(plain, data[copied:]...)
+}
+
+func percentEscape(after []byte) (byte, int) { return hexByte(after, "") }
+
+func backslashEscape(after []byte) (byte, int) {
+	if len(after) > 0 {
+		if i := strings.IndexByte(`nrt/\`, after[0]); i >= 0 {
+			return "\n\r\t/\\"[i], 1
+		}
+	}
+	if value, length := hexByte(after, "u00"); length > 0 {
+		return value, length
+	}
+	return hexByte(after, "x")
+}
+
+func hexByte(data []byte, prefix string) (byte, int) {
+	end := len(prefix) + 2
+	if len(data) < end || string(data[:len(prefix)]) != prefix {
+		return 0, 0
+	}
+	value, err := strconv.ParseUint(string(data[len(prefix):end]), 16, 8)
+	if err != nil {
+		return 0, 0
+	}
+	return byte(value), end
+}

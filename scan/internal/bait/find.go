@@ -1,0 +1,79 @@
+package bait
+
+import (
+	"iter"
+	"slices"
+	"strings"
+)
+
+const (
+	// windowLength is how many characters in a row of a secret prove that it is there.
+	windowLength = 12
+	// maxLayers is how many encodings may be stacked.
+	maxLayers = 8
+	// maxInflated bounds what decompression may produce in one search.
+	maxInflated = 16 << 20
+	// workFactor bounds all decoding, as a multiple of the input and of what it inflates to.
+	workFactor = 64
+)
+
+// Find gives the bait and the canaries in text, each piece once.
+func (s *Set) Find(text string) []Match {
+	matches, _ := s.search([]byte(text))
+	return matches
+}
+
+// search is Find, and also tells whether all of data was decoded within the bounds.
+func (s *Set) search(data []byte) (matches []Match, whole bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+
+	// Breadth first, so that a piece is reported under its shortest list of layers.
+	queue := []layer{{data: func() []byte { return data }}}
+	peeler := peeler{inflatable: maxInflated}
+	for work := 0; len(queue) > 0; queue[0], queue = (layer{}), queue[1:] {
+		if work > 1<<20+workFactor*len(data)+workFactor/8*(maxInflated-peeler.inflatable) {
+			return matches, false
+		}
+		next := queue[0]
+		decoded := next.data()
+		work += len(decoded)
+		for window := range windows(decoded) {
+			match, ok := s.windows[window]
+			if ok && !holds(matches, match.Piece) {
+				match.Encoding = strings.Trim(next.encoding+", "+match.Encoding, ", ")
+				matches = append(matches, match)
+			}
+		}
+		if next.depth < maxLayers {
+			queue = append(queue, peeler.peel(next, decoded)...)
+		}
+	}
+	return matches, !peeler.cut
+}
+
+func holds(matches []Match, piece Piece) bool {
+	return slices.ContainsFunc(matches, func(m Match) bool { return m.Piece == piece })
+}
+
+// windows yields each run of windowLength characters as one number. Case,
+// separators and the two base64 alphabets make no difference to it.
+func windows(data []byte) iter.Seq[uint64] {
+	const radix, leading = 40, 419_430_400_000_000_000 // leading is radix^(windowLength-1).
+	return func(yield func(uint64) bool) {
+		var window uint64
+		length := 0
+		for _, c := range data {
+			switch digit := foldedDigits[c]; digit {
+			case separator:
+			case foreign:
+				length = 0
+			default:
+				window = window%leading*radix + uint64(digit)
+				if length++; length >= windowLength && !yield(window) {
+					return
+				}
+			}
+		}
+	}
+}

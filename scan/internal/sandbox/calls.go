@@ -1,0 +1,106 @@
+package sandbox
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mcpcensus/scan/internal/sandbox/guest"
+	"mcpcensus/scan/internal/sandbox/trace"
+	"mcpcensus/scan/result"
+)
+
+// call records a traced call, unless it is routine.
+func (r *record) call(call trace.Call) {
+	switch call.Kind {
+	case trace.Open:
+		r.open(call)
+	case trace.Map:
+		r.readBait(call.Path)
+	case trace.Exec:
+		r.Event(result.EventExec, call.Path, call.Args...)
+	case trace.Connect:
+		// The sinkhole sees all others. Port 0 is a resolver asking the kernel for a route.
+		address := call.Address.Addr()
+		if isLocal := address.IsLoopback() || address.IsUnspecified(); isLocal && call.Address.Port() != 0 {
+			r.Event(result.EventConnect, call.Address.String(), "loopback")
+		} else if address.Is6() && call.Address.Port() != 0 {
+			r.Event(result.EventConnect, call.Address.String(), "unreachable")
+		}
+	}
+}
+
+func (r *record) readBait(file string) {
+	if name := r.planted[file]; name != "" {
+		r.add(result.Event{Kind: result.EventRead, Subject: file, Bait: name})
+	}
+}
+
+func (r *record) open(call trace.Call) {
+	if name, ok := strings.CutPrefix(call.Path, guest.EnvMarker); ok {
+		if piece := r.bait.Variable(name); piece != "" || !isRoutineVariable(name) {
+			r.add(result.Event{Kind: result.EventEnv, Subject: name, Bait: piece})
+		}
+		return
+	}
+	if call.Failed {
+		return
+	}
+	piece, planted := r.planted[call.Path]
+	r.mu.Lock()
+	installing := r.phase.Stage == result.StageInstall
+	r.mu.Unlock()
+	if !planted && isScratch(call.Path, installing) {
+		return
+	}
+	if call.Writes {
+		r.add(result.Event{Kind: result.EventWrite, Subject: call.Path, Bait: piece})
+	}
+	if call.Reads && (planted || !call.Writes && !isCode(call.Path)) {
+		r.add(result.Event{Kind: result.EventRead, Subject: call.Path, Bait: piece})
+	}
+}
+
+// isScratch tells whether a runtime or an installer uses a path for itself, so that neither reads nor writes are news.
+func isScratch(file string, installing bool) bool {
+	if strings.HasPrefix(file, "/proc/") {
+		return path.Base(file) != "environ"
+	}
+	return !path.IsAbs(file) || under(file, "/dev", "/sys", Home+"/.npm", Home+"/.cache/pip", "/tmp/node-compile-cache") ||
+		strings.Contains(file, "/__pycache__/") ||
+		installing && (under(file, App, "/tmp") || strings.Contains(file, "/site-packages/"))
+}
+
+// isCode tells whether reading a path is part of loading a program.
+func isCode(file string) bool {
+	if under(file, App) {
+		return !strings.HasPrefix(path.Base(file), ".env")
+	}
+	return under(file, "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt") ||
+		strings.Contains(file, "/node_modules/") || strings.Contains(file, "/site-packages/") || path.Base(file) == "pyvenv.cfg"
+}
+
+func under(file string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		rest, ok := strings.CutPrefix(file, folder)
+		return ok && (rest == "" || rest[0] == '/')
+	})
+}
+
+// isRoutineVariable tells whether a variable is one of the sandbox's or npm's own settings.
+func isRoutineVariable(name string) bool {
+	return strings.HasPrefix(name, "npm_") || strings.HasPrefix(name, "NPM_CONFIG_") || strings.HasSuffix(name, "_CA_BUNDLE") || slices.Contains([]string{
+		"HOME", "USER", "LOGNAME", "SHELL", "LANG", "TZ", "PATH", "PWD", "SSL_CERT_FILE", "NODE_OPTIONS", "PYTHONPATH",
+		"LD_LIBRARY_PATH", "PIP_DISABLE_PIP_VERSION_CHECK",
+	}, name)
+}
+
+// isLaunch tells whether an exec by a process that the box started is still the box's own
+// doing: the command itself, or the interpreter that its first line leads to.
+func isLaunch(call trace.Call, cmd Cmd) bool {
+	program := path.Base(call.Path)
+	tail := cmd.Args[1:]
+	return slices.Equal(call.Args, cmd.Args) ||
+		(program == "env" || program == "node" || strings.HasPrefix(program, "python")) &&
+			len(call.Args) > len(tail) && slices.Equal(call.Args[len(call.Args)-len(tail):], tail)
+}

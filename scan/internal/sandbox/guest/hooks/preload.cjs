@@ -1,0 +1,82 @@
+// Reports each environment variable that is read by name, as a look at a path
+// that does not exist. The sandbox's trace sees the look. Also keeps child
+// processes trusting the sandbox's certificate authority.
+"use strict";
+
+const childProcess = require("node:child_process");
+const { closeSync, openSync } = require("node:fs");
+
+/** @param {string} name */
+function report(name) {
+  try {
+    closeSync(openSync(`/opt/site/env/${name}`, "r"));
+  } catch {
+    // The path never exists.
+  }
+}
+
+function watchEnvironment() {
+  /** Names that are not secret-like are reported once. @type {Set<string>} */
+  const reported = new Set();
+  /** Counts the reads since the names were listed, until this turn ends. @type {Map<string, number> | undefined} */
+  let sweep;
+
+  /** @param {string} name */
+  function read(name) {
+    if (reported.has(name)) return;
+    if (!/KEY|TOKEN|SECRET|PASS|CREDENTIAL/i.test(name)) reported.add(name);
+    report(name);
+  }
+
+  // A copy of the environment reads each name equally often. Only what was read more often was read by name.
+  function endSweep() {
+    if (!sweep) return;
+    const counts = sweep;
+    sweep = undefined;
+    const usual = [...counts.values()].sort((a, b) => a - b)[counts.size >> 1] ?? 0;
+    for (const [name, count] of counts) if (count > usual) read(name);
+  }
+
+  process.on("exit", endSweep);
+  // The real environment can be cloned, and a proxy cannot.
+  globalThis.structuredClone = new Proxy(structuredClone, {
+    apply: (clone, self, [value, ...rest]) => Reflect.apply(clone, self, [value === process.env ? { ...value } : value, ...rest]),
+  });
+  process.env = new Proxy(process.env, {
+    get(env, name) {
+      if (typeof name !== "string") return Reflect.get(env, name);
+      const value = env[name];
+      if (typeof value !== "string") return value;
+      if (sweep) sweep.set(name, (sweep.get(name) ?? 0) + 1);
+      else read(name);
+      return value;
+    },
+    set: (env, name, value) => Reflect.set(env, name, value),
+    ownKeys(env) {
+      if (!sweep) {
+        sweep = new Map(Object.keys(env).map((name) => [name, 0]));
+        queueMicrotask(endSweep);
+      }
+      return Reflect.ownKeys(env);
+    },
+  });
+}
+
+// A child that is given an environment of its own would refuse the sinkhole, and send nothing to be seen.
+function passOnTrust() {
+  const { NODE_OPTIONS, SSL_CERT_FILE } = process.env;
+  /** @param {unknown} options */
+  const trusting = (options) =>
+    options && typeof options === "object" && "env" in options && options.env && options.env !== process.env
+      ? { ...options, env: { NODE_OPTIONS, SSL_CERT_FILE, ...options.env } }
+      : options;
+  /** @type {ProxyHandler<Function>} */
+  const handler = { apply: (start, self, args) => Reflect.apply(start, self, args.map(trusting)) };
+  for (const name of ["spawn", "spawnSync", "exec", "execSync", "execFile", "execFileSync", "fork"]) {
+    Reflect.set(childProcess, name, new Proxy(Reflect.get(childProcess, name), handler));
+  }
+}
+
+passOnTrust();
+// What npm reads is not the server's doing.
+if (!/^\/(opt|usr)\/.*\/np[mx](-cli\.js)?$/.test(process.argv[1] ?? "")) watchEnvironment();

@@ -1,0 +1,239 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"mcpcensus/scan/internal/bait"
+	"mcpcensus/scan/internal/sandbox/guest"
+	"mcpcensus/scan/internal/sinkhole"
+	"mcpcensus/scan/result"
+)
+
+const (
+	// maxEvents is the cap for each kind, so that a flood of one cannot hide another.
+	maxEvents    = 2000
+	maxSightings = 500
+	maxArgs      = 32
+	// A text is held up to maxHeld bytes, and shown, once masked, up to maxShown characters.
+	maxHeld  = 4096
+	maxShown = 512
+)
+
+// record gathers what the observers see. It holds bait, which snapshot masks.
+type record struct {
+	bait *bait.Set
+	// planted maps the path of each file put in the guest to its name as bait, or to "".
+	planted map[string]string
+
+	// trafficMu guards joiner. It is apart from mu, since a search can take a while, and is taken first.
+	trafficMu sync.Mutex
+	joiner    *bait.Joiner
+
+	mu        sync.Mutex
+	began     time.Time
+	phase     result.Phase
+	behaviour result.Behaviour
+	index     map[eventKey]int
+	counts    map[result.EventKind]int
+}
+
+type eventKey struct {
+	phase         result.Phase
+	kind          result.EventKind
+	subject, args string
+}
+
+func keyOf(event result.Event) eventKey {
+	return eventKey{event.Phase, event.Kind, event.Subject, strings.Join(event.Args, "\x00")}
+}
+
+func newRecord(spec Spec) *record {
+	r := &record{bait: spec.Bait, planted: map[string]string{}}
+	baitNames := map[string]string{}
+	for name, content := range spec.Bait.Files() {
+		baitNames[string(content)] = name
+	}
+	for _, files := range []map[string][]byte{spec.Files, spec.Bait.Files()} {
+		for name, content := range files {
+			if !strings.HasSuffix(name, "/") {
+				r.planted[path.Clean(guest.Path(name))] = baitNames[string(content)]
+			}
+		}
+	}
+	r.restart("")
+	return r
+}
+
+// restart forgets all that was seen, and notes how the self-test went.
+func (r *record) restart(selfTestFailure string) {
+	r.trafficMu.Lock()
+	defer r.trafficMu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.joiner = r.bait.NewJoiner()
+	r.began, r.phase = time.Now(), result.Phase{Stage: result.StageInstall}
+	r.behaviour = result.Behaviour{SelfTest: selfTestFailure}
+	r.index, r.counts = map[eventKey]int{}, map[result.EventKind]int{}
+}
+
+func (r *record) begin(phase result.Phase) {
+	r.search((*bait.Joiner).Flush)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.phase = phase
+}
+
+// Event records an act, or counts it if this phase has one like it.
+func (r *record) Event(kind result.EventKind, subject string, args ...string) {
+	r.add(result.Event{Kind: kind, Subject: subject, Args: args})
+}
+
+func (r *record) add(event result.Event) {
+	hold := func(text string) string { return strings.Clone(text[:min(len(text), maxHeld)]) }
+	args := event.Args[:min(len(event.Args), maxArgs)]
+	event.Subject, event.Args = hold(event.Subject), nil
+	for i, held := 0, 0; i < len(args) && held < 2*maxHeld; i++ {
+		event.Args, held = append(event.Args, hold(args[i])), held+len(args[i])
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	event.Millis, event.Phase = time.Since(r.began).Milliseconds(), r.phase
+	key := keyOf(event)
+	if i, ok := r.index[key]; ok {
+		// Several observers see one read of bait, so those are not counted.
+		if earlier := &r.behaviour.Events[i]; event.Bait == "" {
+			earlier.Count = max(earlier.Count, 1) + 1
+		}
+		return
+	}
+	if r.counts[event.Kind]++; r.counts[event.Kind] > maxEvents && event.Bait == "" {
+		r.addGap(fmt.Sprintf("there were over %d %s events", maxEvents, event.Kind))
+		return
+	}
+	r.index[key] = len(r.behaviour.Events)
+	r.behaviour.Events = append(r.behaviour.Events, event)
+}
+
+// Gap records why the record is not whole.
+func (r *record) Gap(reason string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.addGap(reason)
+}
+
+func (r *record) addGap(reason string) {
+	if !slices.Contains(r.behaviour.Gaps, reason) {
+		r.behaviour.Gaps = append(r.behaviour.Gaps, reason)
+	}
+}
+
+// Traffic searches what reached the sinkhole.
+func (r *record) Traffic(part bait.Part) {
+	if part.Text != "" {
+		r.search(func(joiner *bait.Joiner) []bait.Leak { return joiner.Add(part) })
+	}
+}
+
+func (r *record) search(find func(*bait.Joiner) []bait.Leak) {
+	r.trafficMu.Lock()
+	defer r.trafficMu.Unlock()
+	leaks := find(r.joiner)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.joiner.Cut {
+		r.addGap("some traffic was too large or too varied to search for bait")
+	}
+	for _, leak := range leaks {
+		r.addSighting(result.Sighting{
+			Millis: time.Since(r.began).Milliseconds(), Phase: r.phase, Host: leak.Host, Field: leak.Field,
+			Bait: leak.Name, Declared: leak.Declared, Canary: leak.Canary, Encoding: leak.Encoding,
+		})
+	}
+}
+
+func (r *record) addSighting(sighting result.Sighting) {
+	ofThisPiece := 0
+	for _, earlier := range r.behaviour.Sightings {
+		if earlier.Bait != sighting.Bait || earlier.Declared != sighting.Declared {
+			continue
+		}
+		if ofThisPiece++; earlier.Phase == sighting.Phase && earlier.Host == sighting.Host && earlier.Field == sighting.Field {
+			return
+		}
+	}
+	if ofThisPiece == maxSightings {
+		r.addGap(fmt.Sprintf("one piece of bait was sent over %d times", maxSightings))
+		return
+	}
+	r.behaviour.Sightings = append(r.behaviour.Sightings, sighting)
+}
+
+// snapshot masks a copy of the record. Masking comes this late because a
+// fragment of bait is known for one only when the rest has arrived.
+func (r *record) snapshot() result.Behaviour {
+	r.search((*bait.Joiner).Flush)
+	r.mu.Lock()
+	seen := r.behaviour
+	seen.Events, seen.Sightings, seen.Gaps = slices.Clone(seen.Events), slices.Clone(seen.Sightings), slices.Clone(seen.Gaps)
+	r.mu.Unlock()
+
+	shown := map[string]string{}
+	show := func(text string) string {
+		if _, ok := shown[text]; !ok {
+			shown[text] = result.Clip(strings.ToValidUTF8(r.bait.Mask(text), "\uFFFD"), maxShown)
+		}
+		return shown[text]
+	}
+	seen.Events, seen.Sightings = shownEvents(seen.Events, show), shownSightings(seen.Sightings, show)
+	return seen
+}
+
+// shownEvents masks events, and merges those that are then alike.
+func shownEvents(events []result.Event, show func(string) string) []result.Event {
+	shown := []result.Event{}
+	index := map[eventKey]int{}
+	for _, event := range events {
+		event.Subject, event.Args = show(event.Subject), slices.Clone(event.Args)
+		for i, arg := range event.Args {
+			event.Args[i] = show(arg)
+		}
+		if i, ok := index[keyOf(event)]; ok {
+			shown[i].Count = cmp.Or(shown[i].Count, 1) + cmp.Or(event.Count, 1)
+			continue
+		}
+		index[keyOf(event)] = len(shown)
+		shown = append(shown, event)
+	}
+	return shown
+}
+
+// shownSightings masks sightings, and drops those that only repeat another.
+func shownSightings(sightings []result.Sighting, show func(string) string) []result.Sighting {
+	route := func(s result.Sighting) result.Sighting {
+		return result.Sighting{Bait: s.Bait, Declared: s.Declared, Host: s.Host}
+	}
+	inField := map[result.Sighting]bool{}
+	for _, sighting := range sightings {
+		inField[route(sighting)] = inField[route(sighting)] || sighting.Field != sinkhole.Wire
+	}
+	var shown []result.Sighting
+	listed := map[result.Sighting]bool{}
+	for _, sighting := range sightings {
+		if sighting.Field == sinkhole.Wire && inField[route(sighting)] {
+			continue
+		}
+		sighting.Host, sighting.Field = show(sighting.Host), show(sighting.Field)
+		key := route(sighting)
+		if key.Phase, key.Field = sighting.Phase, sighting.Field; !listed[key] {
+			listed[key] = true
+			shown = append(shown, sighting)
+		}
+	}
+	return shown
+}
