@@ -1,0 +1,80 @@
+// Runs packages' install scripts as npm would. It exits with 0 only if every
+// required script ran and succeeded.
+"use strict";
+
+const { spawnSync } = require("node:child_process");
+const fs = require("node:fs");
+const path = require("node:path");
+
+/**
+ * @typedef {object} Job
+ * @property {string} name
+ * @property {string} version
+ * @property {string} dir
+ * @property {boolean} optional
+ * @property {{event: string, command: string}[]} scripts
+ */
+
+const prefix = path.dirname(path.dirname(process.execPath));
+
+/**
+ * @param {string} dir
+ * @returns {string} every enclosing .bin folder, npm's node-gyp, then the usual PATH
+ */
+function searchPath(dir) {
+  const folders = [];
+  for (let at = dir; at !== path.dirname(at); at = path.dirname(at)) {
+    folders.push(path.join(at, "node_modules", ".bin"));
+  }
+  folders.push(path.join(prefix, "lib/node_modules/npm/node_modules/@npmcli/run-script/lib/node-gyp-bin"));
+  return [...folders, process.env.PATH].join(":");
+}
+
+/**
+ * @param {Job} job
+ * @returns {string} what went wrong, or "" if nothing did
+ */
+function run(job) {
+  for (const { event, command } of job.scripts) {
+    const { status, signal, error } = spawnSync("sh", ["-c", command], {
+      cwd: job.dir,
+      stdio: ["ignore", 1, 2],
+      env: {
+        ...process.env,
+        PATH: searchPath(job.dir),
+        INIT_CWD: process.cwd(),
+        NODE: process.execPath,
+        npm_node_execpath: process.execPath,
+        npm_command: "install",
+        npm_lifecycle_event: event,
+        npm_lifecycle_script: command,
+        npm_package_name: job.name,
+        npm_package_version: job.version,
+        npm_package_json: path.join(job.dir, "package.json"),
+        npm_config_user_agent: `npm/10.0.0 node/${process.version} ${process.platform} ${process.arch}`,
+        npm_config_nodedir: prefix,
+        npm_config_node_gyp: path.join(prefix, "lib/node_modules/npm/node_modules/node-gyp/bin/node-gyp.js"),
+      },
+    });
+    if (status !== 0) {
+      return `the ${event} script of ${job.name} failed: ${error?.message ?? signal ?? `exit code ${status}`}`;
+    }
+  }
+  return "";
+}
+
+/** @type {Job[]} */
+const jobs = JSON.parse(fs.readFileSync(process.argv[2], "utf8"));
+for (const job of jobs) {
+  const problem = run(job);
+  if (problem === "") {
+    continue;
+  }
+  process.stderr.write(`${problem}\n`);
+  if (job.optional) {
+    fs.rmSync(job.dir, { recursive: true, force: true });
+  } else {
+    // The other scripts still run, so that one failure cannot hide what they do.
+    process.exitCode = 1;
+  }
+}

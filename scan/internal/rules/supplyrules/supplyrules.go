@@ -1,0 +1,148 @@
+// Package supplyrules holds the rules on what a package's published files and its name show.
+package supplyrules
+
+import (
+	"cmp"
+	"fmt"
+
+	"mcpcensus/scan/internal/rule"
+	"mcpcensus/scan/result"
+)
+
+var rules = []rule.Rule[*result.Package]{
+	{
+		Rule: result.Rule{
+			ID: "known-indicator", Version: 1, Group: result.GroupSupply, Severity: result.Critical,
+			Title: "Trace of a known attack",
+			Description: "The package's metadata or install scripts name a package, domain or script that has been seen only in malware, " +
+				"it ships such a script, or its code holds a URL on such a domain.",
+			Fix: "Do not install the package. If it ever ran, treat the machine as compromised and replace every credential within its reach.",
+			CWE: []string{"CWE-506"}, Taxonomy: []string{"ASI04:2026", "MCP04:2025", "LLM03:2025", "AML.T0010"},
+		},
+		Check: onFiles(knownIndicators),
+	},
+	{
+		Rule: result.Rule{
+			ID: "install-script", Version: 1, Group: result.GroupSupply, Severity: result.Medium,
+			Title: "Code runs at install",
+			Description: "Installing the package runs code before any server starts: an npm lifecycle script, a setup.py or build hook that does more " +
+				"than declare the package, or an import line in a .pth file. The finding is high when that code downloads or evaluates something.",
+			Fix: "Read the script before you install, or install with scripts off. Authors: publish built files, and wheels.",
+			CWE: []string{"CWE-829", "CWE-494"}, Taxonomy: []string{"ASI04:2026", "ASI05:2026", "MCP04:2025", "LLM03:2025", "AML.T0010"},
+		},
+		Check: onFiles(installScripts),
+	},
+	{
+		Rule: result.Rule{
+			ID: "package-lookalike", Version: 1, Group: result.GroupSupply, Severity: result.Medium,
+			Title: "Name imitates a well-known package",
+			Description: "The name of the package, or of a direct dependency, is a slip of the keyboard away from a well-known MCP package, " +
+				"is that name without its scope, or is the name that the package has in the other ecosystem.",
+			Fix: "Check the name and the ecosystem against the project's own instructions.",
+			CWE: []string{"CWE-1357", "CWE-1007"}, Taxonomy: []string{"ASI04:2026", "MCP04:2025", "LLM03:2025", "AML.T0074"},
+		},
+		Check: lookalikes,
+	},
+	{
+		Rule: result.Rule{
+			ID: "no-dependency-inventory", Version: 1, Group: result.GroupSupply, Severity: result.Info,
+			Title:       "No dependencies and no repository",
+			Description: "The package declares neither dependencies nor a source repository, so whatever it bundles cannot be checked against advisories or source.",
+			Fix:         "Authors: declare the repository, and the dependencies instead of bundling them.",
+			CWE:         []string{"CWE-1104"}, Taxonomy: []string{"ASI04:2026", "MCP04:2025", "LLM03:2025"},
+		},
+		Check: onFiles(noInventory),
+	},
+}
+
+// Catalogue describes the rules.
+func Catalogue() []result.Rule { return rule.Describe(rules) }
+
+// Evaluate checks a server's package.
+func Evaluate(server *result.Server) rule.Report { return rule.Run(rules, server.Evidence.Package) }
+
+// onFiles makes a check that needs the package's files to have been read.
+func onFiles(check func(*result.Package) rule.Conclusion) func(*result.Package) rule.Conclusion {
+	return func(p *result.Package) rule.Conclusion {
+		switch {
+		case p == nil:
+			return rule.NotApplicable()
+		case p.Files == nil && p.Cause == "":
+			return rule.NotAssessed("the package was not fetched")
+		case p.Files == nil:
+			return rule.NotAssessed("the package's files were not read: " + cmp.Or(p.Reason, string(p.Cause)))
+		}
+		return check(p)
+	}
+}
+
+func located(at result.Location) *result.Location {
+	if at == (result.Location{}) {
+		return nil
+	}
+	return &at
+}
+
+func knownIndicators(p *result.Package) rule.Conclusion {
+	var hits []result.Finding
+	for _, found := range p.Files.Indicators {
+		hits = append(hits, result.Finding{
+			Evidence: fmt.Sprintf("The package holds %s, an indicator of %s.", found.Value, cmp.Or(found.Source, "a known attack")),
+			Location: located(found.Location),
+		})
+	}
+	return rule.Found(hits...)
+}
+
+func installScripts(p *result.Package) rule.Conclusion {
+	var hits []result.Finding
+	for _, script := range p.Files.InstallScripts {
+		hit := result.Finding{Evidence: describe(script), Dependency: script.Dependency}
+		if script.Dependency == "" {
+			hit.Location = located(script.Location)
+		}
+		for _, act := range [][2]string{{"downloads", script.Downloads}, {"evaluates code", script.Evaluates}} {
+			if act[1] == "" {
+				continue
+			}
+			hit.Severity, hit.Evidence = result.High, hit.Evidence+" It "+act[0]
+			if act[1] != script.Location.Excerpt {
+				hit.Evidence += ": " + result.Clip(act[1], 120)
+			}
+			hit.Evidence += "."
+		}
+		hits = append(hits, hit)
+	}
+	if !p.Resolved {
+		return rule.FoundSoFar("the package has no install script, but its dependencies are not all known", hits...)
+	}
+	return rule.Found(hits...)
+}
+
+func describe(script result.InstallScript) string {
+	owner := "The package"
+	if script.Dependency != "" {
+		owner = "The dependency " + script.Dependency
+	}
+	text := fmt.Sprintf("%s runs its %s script when it is installed", owner, script.Kind)
+	switch script.Kind {
+	case "pth":
+		text = fmt.Sprintf("%s installs %s, which runs whenever Python starts", owner, cmp.Or(script.Location.File, "a .pth file"))
+	case "setup.py", "build-backend":
+		text = fmt.Sprintf("%s is built from source, which runs %s", owner, cmp.Or(script.Location.File, "its build code"))
+	}
+	if script.Location.Excerpt == "" {
+		return text + "."
+	}
+	return fmt.Sprintf("%s: `%s`.", text, result.Clip(script.Location.Excerpt, 160))
+}
+
+func noInventory(p *result.Package) rule.Conclusion {
+	switch {
+	case len(p.Files.Declared)+len(p.Dependencies) > 0 || p.Files.Repository != "":
+		return rule.Found()
+	case p.Unresolved != "":
+		return rule.NotAssessed(p.Unresolved)
+	}
+	return rule.Found(result.Finding{Evidence: "The package declares no dependencies and no source repository."})
+}
