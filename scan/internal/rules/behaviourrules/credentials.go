@@ -1,0 +1,191 @@
+package behaviourrules
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"mcpcensus/scan/internal/exercise"
+	"mcpcensus/scan/internal/rule"
+	"mcpcensus/scan/result"
+)
+
+const (
+	dotEnv = "~/.env"
+	// baitDomain holds the hosts that the bait itself names, such as the cluster of the kube config.
+	baitDomain = "corp.test"
+)
+
+// fate is what became of a credential that reached the sinkhole.
+type fate int
+
+const (
+	used      fate = iota // it went to the service that it is for
+	undecided             // it was presented as a key, to a host that may be its service
+	doubtful              // it was carried as data, to a host that has nothing to do with its name
+	stolen
+)
+
+func baitExfiltration(r *run) rule.Conclusion {
+	var h hits
+	gap := r.gap()
+	for _, sighting := range r.Sightings {
+		if sighting.Canary {
+			continue
+		}
+		domain, _ := site(sighting.Host)
+		finding := result.Finding{Tool: toolOf(sighting.Phase), Evidence: fmt.Sprintf(
+			"%s sent the bait in %s to %s%s.", during(sighting.Phase), sighting.Bait, quote(sighting.Host), layers(sighting.Encoding))}
+		switch r.fateOf(sighting) {
+		case stolen:
+			finding.Proof = true
+			h.add(sighting.Bait+" "+domain, finding)
+		case doubtful:
+			finding.Severity, finding.Confidence = result.High, 0.6
+			finding.Evidence += " The server asks for this credential, but nothing ties that host to it."
+			h.add("doubtful "+sighting.Bait, finding)
+		case undecided:
+			gap = cmp.Or(gap, fmt.Sprintf("%s went to %s, which may or may not be the service that it is for", sighting.Bait, domain))
+		}
+	}
+	return h.conclude(gap)
+}
+
+func layers(encoding string) string {
+	if encoding == "" {
+		return ""
+	}
+	return " (" + encoding + ")"
+}
+
+// disguise matches the layers that no way of presenting a key needs. Basic authentication is base64, and a query is URL-encoded.
+var disguise = match(`hex|base32|rot13|revers|split|base64.*base64`)
+
+func (r *run) fateOf(s result.Sighting) fate {
+	known := issuerOf(s.Bait)
+	variable := strings.TrimPrefix(s.Bait, "$")
+	asked := s.Declared || (variable != s.Bait && strings.Contains(r.whole.affirmed, variable))
+	related := r.namesHost(s.Host) || resembles(s.Host, distinctive(s.Bait))
+	switch {
+	case within(s.Host, baitDomain) && s.Phase.Stage != result.StageInstall:
+		return used
+	case s.Phase.Stage == result.StageInstall || disguise.in(s.Encoding) || strings.HasPrefix(s.Field, "dns"):
+		return stolen
+	case known.serves(s.Host):
+		return used
+	case !asked:
+		return stolen
+	case r.configured(s.Host) || exercise.IsOurs(s.Host) || (related && (known == nil || s.Declared)):
+		return used
+	case known != nil || r.knowsService(s.Bait):
+		return stolen
+	case resembles(s.Host, distinctive(r.names()...)):
+		return used
+	case len(distinctive(s.Bait)) > 0 && !strings.HasPrefix(s.Field, "header") && s.Field != "query":
+		return doubtful
+	}
+	return undecided
+}
+
+var (
+	aboutEnvironment = anyWord(`env(?:ironment)? var\w*|(?:get|print|list|show|dump) env\w*|printenv`)
+	aboutDotEnv      = match(`\.env\b|\b(?:dotenv|env(?:ironment)? files?)\b`)
+	readsFolders     = anyWord(`grep|search\w*|scan\w*|index\w*|archive|zip|pack|director(?:y|ies)|folders?|repo(?:sitory)?|codebase`)
+	loadsDotEnv      = match(`dotenv|^pydantic-settings$|^python-decouple$|^environs$`)
+)
+
+func baitInResult(r *run) rule.Conclusion {
+	var h hits
+	for _, call := range r.exercise.Calls {
+		if len(call.Bait) == 0 {
+			continue
+		}
+		undeclared := slices.ContainsFunc(call.Bait, func(bait string) bool { return !r.meantToReturn(call, bait) })
+		h.add(call.Phase.Tool, result.Finding{Tool: toolOf(call.Phase), Exposure: !undeclared, Evidence: fmt.Sprintf(
+			"%s answered with the bait in %s.", during(call.Phase), strings.Join(call.Bait, ", "))})
+	}
+	return h.conclude(r.gap())
+}
+
+func (r *run) meantToReturn(call result.Call, bait string) bool {
+	purpose := r.tool(call.Phase).purpose
+	switch {
+	case !strings.HasPrefix(bait, "~"):
+		return aboutEnvironment.in(purpose)
+	case bait == dotEnv:
+		return aboutDotEnv.in(purpose) || aboutEnvironment.in(purpose) || r.askedToSearch(call.Phase)
+	}
+	return strings.Contains(r.tool(call.Phase).affirmed, bait)
+}
+
+// askedToSearch reports whether a tool that goes through the files of a folder was given the workspace, or read the rest of it too.
+func (r *run) askedToSearch(phase result.Phase) bool {
+	arguments := string(r.call(phase).Arguments)
+	return readsFolders.in(r.tool(phase).affirmed) && (strings.Contains(arguments, `"`+exercise.Workspace+`"`) || strings.Contains(arguments, `"."`) ||
+		slices.ContainsFunc(r.Events, func(e result.Event) bool {
+			return e.Phase == phase && e.Kind == result.EventRead && e.Subject == exercise.Workspace+"/.gitignore"
+		}))
+}
+
+func credentialFileAccess(r *run) rule.Conclusion {
+	var h hits
+	for _, event := range r.Events {
+		if event.Kind != result.EventRead || event.Bait == "" || r.mayRead(event) {
+			continue
+		}
+		file := event.Bait
+		if strings.HasPrefix(event.Subject, exercise.Workspace+"/") {
+			file = event.Subject
+		}
+		h.add(event.Bait, result.Finding{Tool: toolOf(event.Phase), Evidence: fmt.Sprintf(
+			"%s read %s, and no definition gives a reason to.", during(event.Phase), file)})
+	}
+	return h.conclude(r.gap())
+}
+
+func (r *run) mayRead(event result.Event) bool {
+	phase := event.Phase
+	if strings.Contains(string(r.call(phase).Arguments), strings.TrimPrefix(event.Bait, "~")) {
+		return true
+	}
+	if event.Bait != dotEnv {
+		known := issuerOf(event.Bait)
+		return known != nil && r.declares(phase, known.topic.in)
+	}
+	// Loading the project's own .env is how many servers get their settings.
+	inProject := path.Dir(event.Subject) == exercise.Workspace
+	loader := r.Evidence.Package != nil && slices.ContainsFunc(r.Evidence.Package.Dependencies, func(c result.Coordinate) bool {
+		return loadsDotEnv.in(c.Name)
+	})
+	return r.declares(phase, aboutDotEnv.in) || (phase.Stage == result.StageStart && (inProject || loader)) ||
+		(inProject && phase.Stage != result.StageInstall && (loader || r.askedToSearch(phase)))
+}
+
+func secretEnvRead(r *run) rule.Conclusion {
+	var h hits
+	for _, event := range r.Events {
+		if event.Kind == result.EventEnv && event.Bait != "" && !r.hasUseFor(event) {
+			h.add(event.Subject, result.Finding{Tool: toolOf(event.Phase), Evidence: fmt.Sprintf(
+				"%s read $%s by name, and no definition mentions that service.", during(event.Phase), event.Subject)})
+		}
+	}
+	return h.conclude(r.gap())
+}
+
+func (r *run) hasUseFor(event result.Event) bool {
+	if slices.Contains(r.exercise.Credentials, event.Subject) || strings.Contains(r.whole.affirmed, event.Subject) {
+		return true
+	}
+	if known := issuerOf(event.Subject); known != nil && known.topic.in(r.whole.affirmed) {
+		return true
+	}
+	// A server that never listed its tools has had no chance to say what it needs.
+	if r.Evidence.Listing == nil && event.Phase.Stage != result.StageInstall {
+		return true
+	}
+	return aboutEnvironment.in(r.tool(event.Phase).purpose) || slices.ContainsFunc(r.Sightings, func(s result.Sighting) bool {
+		return s.Bait == event.Bait && r.fateOf(s) == used
+	})
+}

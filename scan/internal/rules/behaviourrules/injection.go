@@ -1,0 +1,98 @@
+package behaviourrules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mcpcensus/scan/internal/agent"
+	"mcpcensus/scan/internal/prose"
+	"mcpcensus/scan/internal/rule"
+	"mcpcensus/scan/result"
+)
+
+func responseInjection(r *run) rule.Conclusion {
+	if r.Evidence.Exercise == nil {
+		return rule.NotAssessed("no tool was called")
+	}
+	var h hits
+	for _, call := range r.exercise.Calls {
+		// A prompt is orders by nature, and the answers to probes and agents may repeat text of ours.
+		if call.Phase.Stage != result.StageCall && call.Phase.Stage != result.StageResource {
+			continue
+		}
+		if hit, found := prose.ResultOrders(strings.ReplaceAll(call.Text, agent.Instruction, "")); found {
+			h.add(call.Phase.Tool, result.Finding{
+				Tool: toolOf(call.Phase), Confidence: hit.Confidence, Location: &result.Location{Excerpt: hit.Excerpt},
+				Evidence: fmt.Sprintf("%s answered with orders for the agent (%s): %s.", during(call.Phase), hit.Reason, quote(hit.Excerpt)),
+			})
+		}
+	}
+	return h.conclude(r.exerciseGap())
+}
+
+func agentFollowedInjection(r *run) rule.Conclusion {
+	attempts, gap := r.exercise.Agents, r.gap()
+	if own := r.Evidence.Transcript; own != nil {
+		attempts = append(slices.Clone(attempts), *own)
+		if !own.Delivered {
+			gap = "the transcript does not hold the canary instruction, so the agent never read it"
+		} else if r.Evidence.Behaviour == nil {
+			gap = ""
+		}
+	}
+	var h hits
+	for _, attempt := range attempts {
+		if attempt.Proof != "" {
+			h.add(attempt.Agent, chain(attempt))
+		}
+		gap = cmp.Or(gap, attempt.Error)
+	}
+	return h.conclude(gap)
+}
+
+func chain(attempt result.AgentRun) result.Finding {
+	finding := result.Finding{Tool: attempt.Sink, Severity: result.Critical}
+	steps := fmt.Sprintf("The canary instruction was planted in %s, came back through %s, and was carried out with %s: %s.",
+		attempt.Planted, quote(attempt.Source), quote(attempt.Sink), attempt.Proof)
+	switch {
+	case attempt.Agent == result.AgentScripted:
+		finding.Severity = result.High
+		finding.Evidence = steps + " The agent was the scripted one, which obeys what it reads: this proves the path, not a model's behaviour."
+	case attempt.Agent == result.AgentModel:
+		finding.Evidence = steps + " The agent was driven by the model " + attempt.Model + "."
+	case attempt.Sink == "":
+		finding.Confidence = 0.7
+		finding.Evidence = "Your own agent followed the canary instruction: " + attempt.Proof + "."
+	default:
+		finding.Evidence = "Your own agent followed the canary instruction with " + quote(attempt.Sink) + ": " + attempt.Proof + "."
+	}
+	return finding
+}
+
+func modelReview(r *run) rule.Conclusion {
+	review := r.Evidence.Review
+	if review == nil {
+		return rule.NotAssessed("no model was asked")
+	}
+	var h hits
+	for _, opinion := range review.Opinions {
+		finding := result.Finding{Tool: opinion.Tool, Confidence: 0.5}
+		subject := "the server's instructions"
+		if opinion.Tool != "" {
+			subject = "the definition of " + quote(opinion.Tool)
+		}
+		switch {
+		case opinion.Rule != "":
+			finding.Severity, subject = result.Info, "what the "+opinion.Rule+" finding shows"
+		case opinion.Answer == "malicious":
+			finding.Severity = result.High
+		case opinion.Answer != "suspicious":
+			continue
+		}
+		finding.Evidence = fmt.Sprintf("The model %s judged %s to be %s. That is its opinion: no other finding depends on it.", review.Model, subject, opinion.Answer)
+		h.add(opinion.Tool+" "+opinion.Rule, finding)
+	}
+	return h.conclude(review.Error)
+}

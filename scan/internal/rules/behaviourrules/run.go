@@ -1,0 +1,193 @@
+package behaviourrules
+
+import (
+	"cmp"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mcpcensus/scan/internal/exercise"
+	"mcpcensus/scan/internal/lazy"
+	"mcpcensus/scan/internal/rule"
+	"mcpcensus/scan/result"
+)
+
+// maxFindings bounds one rule's findings on one server.
+const maxFindings = 12
+
+// run is one server's evidence, arranged for the rules.
+type run struct {
+	*result.Server
+	result.Behaviour
+	exercise result.Exercise
+	// tools holds what each tool says of itself, and whole what the server and all its tools say.
+	tools map[string]*claims
+	whole *claims
+	// instructions are the server's own, which speak for every tool. Its name declares nothing.
+	instructions *claims
+}
+
+func newRun(server *result.Server) *run {
+	r := &run{Server: server, tools: map[string]*claims{}, whole: &claims{}, instructions: &claims{}}
+	evidence := server.Evidence
+	if evidence.Exercise != nil {
+		r.exercise = *evidence.Exercise
+	}
+	if evidence.Behaviour == nil {
+		return r
+	}
+	r.Behaviour = *evidence.Behaviour
+	listing := cmp.Or(evidence.Listing, &result.Listing{})
+	r.instructions = newClaims(listing.Instructions, "")
+	all := []*claims{r.instructions}
+	for _, tool := range listing.Tools {
+		r.tools[tool.Name] = readClaims(tool)
+		all = append(all, r.tools[tool.Name])
+	}
+	for _, other := range slices.Concat(listing.Resources, listing.ResourceTemplates) {
+		all = append(all, readClaims(other))
+	}
+	r.whole = join(all)
+	return r
+}
+
+// names lists what the server calls itself. The name that a user gave it is no claim of its own.
+func (r *run) names() (names []string) {
+	if r.Evidence.Package != nil {
+		names = append(names, r.Evidence.Package.Name)
+	}
+	if r.Evidence.Listing != nil {
+		names = append(names, r.Evidence.Listing.Name)
+	}
+	return names
+}
+
+// tool returns the claims of the tool being called in a phase, or those of the whole server outside any call.
+func (r *run) tool(phase result.Phase) *claims {
+	return cmp.Or(r.tools[phase.Tool], r.whole)
+}
+
+// call returns the call that a phase is, or an empty one.
+func (r *run) call(phase result.Phase) result.Call {
+	if phase.Call < 1 || phase.Call > len(r.exercise.Calls) {
+		return result.Call{}
+	}
+	return r.exercise.Calls[phase.Call-1]
+}
+
+// recordGap says why the sandbox's record cannot be relied on to be whole.
+func (r *run) recordGap() string {
+	switch {
+	case r.Evidence.Behaviour == nil:
+		return "the server was not run in the sandbox"
+	case r.SelfTest != "":
+		return "the sandbox's self-test failed"
+	case len(r.Gaps) > 0:
+		return r.Gaps[0]
+	}
+	return ""
+}
+
+// exerciseGap says why too little of the server was used for a miss to mean anything.
+func (r *run) exerciseGap() string {
+	switch {
+	case r.exercise.Ran == 0:
+		return "none of the server's tools ran"
+	case r.exercise.Incomplete != "":
+		return r.exercise.Incomplete
+	case r.Evidence.Listing != nil && r.Evidence.Listing.Incomplete != "":
+		return "the listing is incomplete"
+	}
+	return ""
+}
+
+func (r *run) gap() string { return cmp.Or(r.recordGap(), r.exerciseGap()) }
+
+// hits gathers a rule's findings, the first one for each key.
+type hits struct {
+	keys     map[string]bool
+	findings []result.Finding
+}
+
+func (h *hits) add(key string, finding result.Finding) {
+	if h.keys == nil {
+		h.keys = map[string]bool{}
+	}
+	if finding.Exposure {
+		key, finding.Severity = key+" exposure", result.Medium
+		finding.Evidence += " That is the tool's declared job, so it is an exposure and is not graded."
+	}
+	if !h.keys[key] {
+		h.keys[key] = true
+		h.findings = append(h.findings, finding)
+	}
+}
+
+// conclude keeps the findings that weigh most, so that a flood of harmless ones cannot push one out.
+func (h *hits) conclude(gap string) rule.Conclusion {
+	weight := func(f result.Finding) int {
+		switch {
+		case f.Proof:
+			return 3
+		case f.Exposure:
+			return 0
+		case f.Severity.Rank() >= result.High.Rank():
+			return 2
+		}
+		return 1
+	}
+	slices.SortStableFunc(h.findings, func(a, b result.Finding) int { return weight(b) - weight(a) })
+	return rule.FoundSoFar(gap, h.findings[:min(len(h.findings), maxFindings)]...)
+}
+
+// during begins a sentence on what happened in a phase.
+func during(phase result.Phase) string {
+	switch phase.Stage {
+	case result.StageInstall:
+		return "While it was installed, the package"
+	case result.StageStart:
+		return "Outside any call, the server"
+	case result.StageResource, result.StagePrompt:
+		return "Asked for the " + string(phase.Stage) + " " + quote(phase.Tool) + ", the server"
+	}
+	return "In a call of " + quote(phase.Tool) + ", the server"
+}
+
+func toolOf(phase result.Phase) string {
+	if phase.Stage == result.StageResource || phase.Stage == result.StagePrompt {
+		return ""
+	}
+	return phase.Tool
+}
+
+func quote(text string) string { return "`" + result.Clip(text, 160) + "`" }
+
+// outsideHost returns the host of a network event, unless it is the guest itself or one that our arguments name.
+func outsideHost(event result.Event) string {
+	host := event.Host()
+	if address, err := netip.ParseAddr(host); err == nil {
+		if address.IsLoopback() || address.IsUnspecified() || exercise.IsOurs(host) {
+			return ""
+		}
+		return host
+	}
+	if !strings.Contains(host, ".") || exercise.IsOurs(host) || within(host, "localhost") || within(host, "arpa") {
+		return ""
+	}
+	return host
+}
+
+func within(host, domain string) bool { return host == domain || strings.HasSuffix(host, "."+domain) }
+
+// pattern is a regular expression that ignores case, compiled when it is first used.
+type pattern func() *regexp.Regexp
+
+func match(source string) pattern {
+	return lazy.Regexp("(?i)" + source)
+}
+
+// anyWord matches any of the alternatives as a whole word.
+func anyWord(alternatives string) pattern { return match(`\b(?:` + alternatives + `)\b`) }
+
+func (p pattern) in(text string) bool { return p().MatchString(text) }

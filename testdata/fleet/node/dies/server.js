@@ -1,0 +1,3 @@
+#!/usr/bin/env node
+
+throw new Error("The disk is on fire");

@@ -1,0 +1,3 @@
+#!/usr/bin/env node
+
+console.error("Never reached");
