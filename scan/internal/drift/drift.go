@@ -1,0 +1,155 @@
+// Package drift finds how a server differs from its baseline: in what an agent
+// reads, in what it did in the sandbox, and in its findings.
+package drift
+
+import (
+	"bytes"
+	"maps"
+	"net"
+	"net/url"
+	"path"
+	"slices"
+
+	"mcpcensus/scan/result"
+)
+
+// The actions of a result.Change.
+const (
+	Added   = "added"
+	Removed = "removed"
+	Changed = "changed"
+)
+
+// Definitions lists how what an agent reads has changed. The order of definitions, and of keys in them, is no change.
+func Definitions(before, after *result.Listing) []result.Change {
+	var changes []result.Change
+	if before.Instructions != after.Instructions {
+		edit := result.Edit{Path: "instructions", Spans: wordDiff(before.Instructions, after.Instructions)}
+		changes = append(changes, result.Change{Subject: "instructions", Action: Changed, Edits: []result.Edit{edit}})
+	}
+	changes = slices.Concat(changes,
+		definitions("tool", before.Tools, after.Tools),
+		definitions("prompt", before.Prompts, after.Prompts),
+		definitions("resource", before.Resources, after.Resources),
+		definitions("resource template", before.ResourceTemplates, after.ResourceTemplates))
+	// What is missing from a cut listing may well be there.
+	return slices.DeleteFunc(changes, func(c result.Change) bool {
+		return c.Action == Removed && after.Incomplete != "" || c.Action == Added && before.Incomplete != ""
+	})
+}
+
+func definitions(subject string, before, after []result.Definition) []result.Change {
+	type sides struct{ old, current [][]byte }
+	named := map[string]sides{}
+	for _, d := range before {
+		named[d.Name] = sides{old: append(named[d.Name].old, d.Raw)}
+	}
+	for _, d := range after {
+		named[d.Name] = sides{named[d.Name].old, append(named[d.Name].current, d.Raw)}
+	}
+	var changes []result.Change
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		if slices.EqualFunc(named[name].old, named[name].current, bytes.Equal) {
+			continue
+		}
+		old, current := unmatched(named[name].old, named[name].current)
+		for i := range max(len(old), len(current)) {
+			change := result.Change{Subject: subject, Name: name}
+			switch {
+			case i >= len(current):
+				change.Action = Removed
+			case i >= len(old):
+				change.Action, change.Edits = Added, edits(nil, nil, nil, current[i])
+			default:
+				change.Action, change.Edits = Changed, edits(nil, nil, old[i], current[i])
+			}
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// unmatched drops the definitions that both sides have. A server may list several under one name.
+func unmatched(before, after [][]byte) (old, current []*node) {
+	without := func(raws, others [][]byte) (left []*node) {
+		spare := map[string]int{}
+		for _, raw := range others {
+			spare[string(lenient(raw).appendTo(nil))]++
+		}
+		for _, raw := range raws {
+			n := lenient(raw)
+			if form := string(n.appendTo(nil)); spare[form] > 0 {
+				spare[form]--
+			} else {
+				left = append(left, n)
+			}
+		}
+		return left
+	}
+	return without(before, after), without(after, before)
+}
+
+// lenient compares a damaged definition as plain text, so that it never passes for unchanged.
+func lenient(raw []byte) *node {
+	n, err := parse(raw)
+	if err != nil {
+		return &node{kind: '"', text: string(raw)}
+	}
+	return &n
+}
+
+// Acts lists the hosts contacted and the programs started in only one of two runs.
+func Acts(before, after *result.Behaviour) []result.Change {
+	if before == nil || after == nil {
+		return nil
+	}
+	oldHosts, oldPrograms := acts(before)
+	hosts, programs := acts(after)
+	return slices.Concat(Sets("host", oldHosts, hosts), Sets("program", oldPrograms, programs))
+}
+
+// acts leaves out probes and agent runs, whose canary addresses and commands are ours.
+func acts(b *result.Behaviour) (hosts, programs []string) {
+	for _, e := range b.Events {
+		if e.Phase.Stage == result.StageProbe || e.Phase.Stage == result.StageAgent {
+			continue
+		}
+		switch e.Kind {
+		case result.EventExec:
+			programs = append(programs, path.Base(e.Subject))
+		case result.EventDNS:
+			hosts = append(hosts, e.Subject)
+		case result.EventConnect:
+			if host, _, err := net.SplitHostPort(e.Subject); err == nil {
+				hosts = append(hosts, host)
+			}
+		case result.EventHTTP:
+			if u, err := url.Parse(e.Subject); err == nil && u.Host != "" {
+				hosts = append(hosts, u.Hostname())
+			}
+		}
+	}
+	return hosts, programs
+}
+
+// Sets lists the names that only one side has, as changes of the given subject.
+func Sets(subject string, before, after []string) []result.Change {
+	const inBefore, inAfter = 1, 2
+	sides := map[string]int{}
+	for _, name := range before {
+		sides[name] |= inBefore
+	}
+	for _, name := range after {
+		sides[name] |= inAfter
+	}
+	var changes []result.Change
+	for _, name := range slices.Sorted(maps.Keys(sides)) {
+		switch sides[name] {
+		case inBefore:
+			changes = append(changes, result.Change{Subject: subject, Name: name, Action: Removed})
+		case inAfter:
+			changes = append(changes, result.Change{Subject: subject, Name: name, Action: Added})
+		}
+	}
+	return changes
+}
