@@ -1,0 +1,63 @@
+package scan
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"mcpcensus/scan/result"
+)
+
+// listedConfig is a config whose servers each list one tool of their own name.
+func listedConfig(path string, names ...string) result.Target {
+	target := result.Target{Target: path, Kind: result.KindConfig, Status: result.Complete}
+	for _, name := range names {
+		tool := result.Definition{Name: name, Raw: fmt.Appendf(nil, `{"name":%q}`, name)}
+		target.Servers = append(target.Servers, result.Server{Name: name, Evidence: result.Evidence{Listing: &result.Listing{Tools: []result.Definition{tool}}}})
+	}
+	return target
+}
+
+func TestServersArePairedByName(t *testing.T) {
+	for _, c := range []struct{ before, after, want []string }{
+		{[]string{"a", "b", "c"}, []string{"a", "b", "c"}, nil},
+		{[]string{"a", "b", "c"}, []string{"c", "a", "b"}, nil},
+		{[]string{"a"}, []string{"a"}, nil},
+		{[]string{"a", "b", "c"}, []string{"a", "c", "d"}, []string{"d added", "b removed"}},
+	} {
+		res := &result.Result{Targets: []result.Target{listedConfig("mcp.json", c.after...)}}
+		newScanner(t, Options{}).Compare(&result.Result{Targets: []result.Target{listedConfig("mcp.json", c.before...)}}, res, "")
+		var got []string
+		for _, change := range res.Changes {
+			got = append(got, change.Server+" "+change.Action)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%v to %v: got %q, want %q", c.before, c.after, got, c.want)
+		}
+	}
+}
+
+func TestAFileIsMatchedHoweverItsPathIsSpelt(t *testing.T) {
+	absolute, _ := filepath.Abs("b.json")
+	baseline := &result.Result{Targets: []result.Target{listedConfig(`.vscode\mcp.json`, "a"), listedConfig("b.json", "b"), listedConfig("gone.json", "c")}}
+	res := &result.Result{Targets: []result.Target{listedConfig("./.vscode/mcp.json", "a"), listedConfig(absolute, "b")}}
+	newScanner(t, Options{}).Compare(baseline, res, "")
+	if want := []string{"Not compared: gone.json is in the baseline, but not in this scan."}; len(res.Changes) > 0 || !slices.Equal(res.Notes, want) {
+		t.Errorf("got changes %v and notes %q", res.Changes, res.Notes)
+	}
+}
+
+func TestADisabledServerLeavesTheOthersAssessed(t *testing.T) {
+	for disabled, want := range map[bool]result.Outcome{true: result.NotDetected, false: result.NotAssessed} {
+		target := listedConfig("mcp.json", "a", "b")
+		target.Servers = slices.Insert(target.Servers, 0, result.Server{Name: "unlisted", Disabled: disabled})
+		res := &result.Result{Targets: []result.Target{target}}
+		newScanner(t, Options{}).Rejudge(res)
+		for _, id := range []string{"tool-poisoning", "lethal-trifecta"} {
+			if !slices.ContainsFunc(res.Targets[0].Rules, func(v result.Verdict) bool { return v.Rule == id && v.Outcome == want }) {
+				t.Errorf("disabled %t: %s is not %s in %v", disabled, id, want, res.Targets[0].Rules)
+			}
+		}
+	}
+}

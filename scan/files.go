@@ -1,0 +1,159 @@
+package scan
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"mcpcensus/scan/configcheck"
+	"mcpcensus/scan/internal/prose"
+	"mcpcensus/scan/internal/secret"
+	"mcpcensus/scan/internal/toolsfile"
+	"mcpcensus/scan/result"
+)
+
+// MaxFileBytes is the size of the largest file that can be a target.
+const MaxFileBytes = toolsfile.MaxBytes
+
+func (s *Scanner) configOptions(onDisk bool) configcheck.Options {
+	o := &s.options
+	return configcheck.Options{Client: o.Client, OS: o.OS, Policy: s.policy, OnDisk: onDisk, History: o.History}
+}
+
+func (s *Scanner) planUserConfigs(ctx context.Context) []*plan {
+	paths, err := configcheck.Discover(s.options.OS)
+	return s.planFound(ctx, "this user's configs", paths, err)
+}
+
+func (s *Scanner) planFolder(ctx context.Context, folder string) []*plan {
+	paths, err := configcheck.InFolder(folder)
+	plans := s.planFound(ctx, folder, paths, err)
+	if len(plans) == 0 {
+		empty := result.Target{Target: folder, Kind: result.KindConfig, Status: result.Failed, Reason: "the folder is not a package and holds no client config"}
+		return []*plan{{target: empty}}
+	}
+	return plans
+}
+
+// planFound plans the configs that a search found. What it could not search is a failed target of its own.
+func (s *Scanner) planFound(ctx context.Context, where string, paths []string, searchErr error) []*plan {
+	var plans []*plan
+	for _, path := range paths {
+		plans = append(plans, s.planPath(ctx, path))
+	}
+	if searchErr != nil {
+		reason := "not all of it could be searched: " + searchErr.Error()
+		plans = append(plans, &plan{target: result.Target{Target: where, Kind: result.KindConfig, Status: result.Failed, Reason: reason}})
+	}
+	return plans
+}
+
+// planLocalPackage says when a project also has configs, which a scan of its folder would seem to cover.
+func planLocalPackage(path string) *plan {
+	absolute, _ := filepath.Abs(path)
+	p := planServer(path, result.KindPackage, filepath.Base(absolute), job{path: path})
+	if configs, _ := configcheck.InFolder(path); len(configs) > 0 {
+		const note = "The folder is a package, so its client configs were not read. Name them to scan them: "
+		p.target.Notes = []string{result.Clip(note+strings.Join(configs, ", "), 400)}
+	}
+	return p
+}
+
+func (s *Scanner) planPath(ctx context.Context, path string) *plan {
+	data, err := readAtMost(path, MaxFileBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = errors.New("no such file or folder; a package is written npm:NAME or pypi:NAME, and a command follows --")
+	}
+	if err != nil {
+		return invalid(secret.MaskTyped(path), result.KindConfig, err)
+	}
+	return s.planFile(ctx, path, data, true)
+}
+
+// readAtMost refuses a larger file without reading it. Its errors do not repeat the path.
+func readAtMost(path string, limit int64) ([]byte, error) {
+	tooLarge := fmt.Errorf("the file is larger than the limit of %d MiB", limit>>20)
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer file.Close()
+	var data bytes.Buffer
+	if info, err := file.Stat(); err == nil {
+		if info.Size() > limit {
+			return nil, tooLarge
+		}
+		data.Grow(int(info.Size()) + bytes.MinRead)
+	}
+	if _, err := data.ReadFrom(io.LimitReader(file, limit+1)); err != nil {
+		return nil, cmp.Or(errors.Unwrap(err), err)
+	}
+	if int64(data.Len()) > limit {
+		return nil, tooLarge
+	}
+	return data.Bytes(), nil
+}
+
+func (s *Scanner) planFile(ctx context.Context, name string, data []byte, onDisk bool) *plan {
+	if !configcheck.IsConfig(name, data) {
+		return planTools(name, data)
+	}
+	report, err := configcheck.Check(ctx, name, data, s.configOptions(onDisk))
+	if err != nil {
+		if _, notSaved := ReadSaved(data); notSaved == nil {
+			err = errors.New("this is a saved result or a lock file, not a target: give it to --from or --baseline")
+		}
+		return invalid(name, result.KindConfig, err)
+	}
+	p := &plan{target: report.Target, findings: report.Findings}
+	for i, start := range report.Starts {
+		p.target.Servers[i].Disabled = start.Unwanted
+		if s.options.Connect && !start.Unwanted {
+			p.jobs = append(p.jobs, s.connectJob(i, start))
+		}
+	}
+	return p
+}
+
+func (s *Scanner) connectJob(server int, start configcheck.Start) job {
+	j := job{server: server, skip: start.Skip, command: start.Command, dir: start.Dir, url: start.URL, headers: start.Headers}
+	j.launch = Launch{Bin: start.Executable, Extras: start.Extras, Args: start.Args, Env: start.Env}
+	if start.Package != nil {
+		j.launch.Coordinate = *start.Package
+		j.launch.Version = cmp.Or(start.Package.Version, start.Wanted)
+	}
+	if j.url != "" && s.options.Offline {
+		j.url, j.skip = "", "a remote server is not contacted with --offline"
+	}
+	return j
+}
+
+func planTools(name string, data []byte) *plan {
+	// Reading a large file keeps one core busy for as long as the other needs for the word lists.
+	if len(data) > 1<<20 {
+		go prose.Prepare()
+	}
+	listing, err := toolsfile.Read(data)
+	if err != nil {
+		return invalid(name, result.KindTools, err)
+	}
+	server := result.Server{Location: &result.Location{File: name}, Evidence: result.Evidence{Listing: &listing}}
+	maskListing(&server.Evidence)
+	base := filepath.Base(name)
+	server.Name = cmp.Or(listing.Name, strings.TrimSuffix(base, filepath.Ext(base)), base)
+	target := result.Target{Target: name, Kind: result.KindTools, Status: result.Complete, Servers: []result.Server{server}}
+	if len(listing.Tools)+len(listing.Prompts)+len(listing.Resources)+len(listing.ResourceTemplates) == 0 && listing.Instructions == "" {
+		target.Reason = "the file lists no tools"
+	}
+	for _, gap := range gaps(&server.Evidence) {
+		markPartial(&target, gap)
+	}
+	return &plan{target: target}
+}

@@ -1,0 +1,184 @@
+package scan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"mcpcensus/scan/internal/grade"
+	"mcpcensus/scan/internal/rule"
+	"mcpcensus/scan/internal/rules/agentrules"
+	"mcpcensus/scan/internal/rules/behaviourrules"
+	"mcpcensus/scan/internal/rules/knownrules"
+	"mcpcensus/scan/internal/rules/protocolrules"
+	"mcpcensus/scan/internal/rules/supplyrules"
+	"mcpcensus/scan/result"
+)
+
+// serverRules are the groups that read one server's evidence alone.
+var serverRules = []func(*result.Server) rule.Report{
+	knownrules.Evaluate, supplyrules.Evaluate, protocolrules.Evaluate, behaviourrules.Evaluate,
+}
+
+// Rejudge runs today's rules on the evidence in res, in place. Config and drift findings
+// stay as they were: neither a config's values nor a baseline is part of the evidence.
+func (s *Scanner) Rejudge(res *result.Result) {
+	kinds := map[string]result.Kind{}
+	for i := range res.Targets {
+		t := &res.Targets[i]
+		kinds[t.Target], t.Evaluations = t.Kind, 0
+		t.Rules = slices.DeleteFunc(t.Rules, func(v result.Verdict) bool { return !keptAsSaved(t.Kind, v.Rule) })
+	}
+	res.Findings = slices.DeleteFunc(res.Findings, func(f result.Finding) bool { return !keptAsSaved(kinds[f.Target], f.Rule) })
+	res.Separately, res.Notes = res.Separately || s.options.Separately, nil
+	s.judge(res)
+}
+
+func keptAsSaved(kind result.Kind, id string) bool {
+	return groupOf(id) == result.GroupDrift || kind == result.KindConfig && groupOf(id) == result.GroupConfig
+}
+
+// judge adds what the rules make of the evidence to the findings and verdicts that res already has.
+func (s *Scanner) judge(res *result.Result) {
+	res.Version, res.Graphs = s.options.Version, nil
+	agents := [][]result.Target{res.Targets}
+	if res.Separately {
+		agents = slices.Collect(slices.Chunk(res.Targets, 1))
+	}
+	for _, agent := range agents {
+		s.judgeAgent(res, agent)
+	}
+	s.finish(res)
+}
+
+func (s *Scanner) judgeAgent(res *result.Result, targets []result.Target) {
+	servers, owners, loaded := serversOf(targets)
+	reports, graph := agentrules.Evaluate(servers[:loaded], s.policy.Capabilities())
+	reports = append(reports, make([]rule.Report, len(servers)-loaded)...)
+	for i := range graph.Tools {
+		graph.Tools[i].Target = owners[graph.Tools[i].ServerIndex].Target
+	}
+	if len(graph.Tools) > 0 {
+		res.Graphs = append(res.Graphs, graph)
+	}
+
+	// The config rules have already looked up the packages that a config names.
+	reported := map[[4]string]bool{}
+	for i := range res.Findings {
+		reported[sameFinding(&res.Findings[i])] = true
+	}
+	for i, server := range servers {
+		report, target := evaluateServer(server, reports[i]), owners[i]
+		if i >= loaded {
+			report.Verdicts = slices.DeleteFunc(report.Verdicts, func(v result.Verdict) bool { return v.Outcome == result.NotAssessed })
+		}
+		settleUnread(target, server, report.Verdicts)
+		grade.Apply(server, report.Findings, ungraded)
+		if target.Kind != result.KindConfig {
+			target.Grade, target.Score, target.Qualifiers = server.Grade, server.Score, server.Qualifiers
+		}
+		attribute(report.Findings, target, server)
+		report.Findings = slices.DeleteFunc(report.Findings, func(f result.Finding) bool { return reported[sameFinding(&f)] })
+		record(res, target, report)
+	}
+}
+
+// serversOf lists the servers of targets, each with its target. The first loaded of them make up the agent.
+// The rest are switched off beside others that are not, and what is unknown of them says nothing of those.
+func serversOf(targets []result.Target) (servers []*result.Server, owners []*result.Target, loaded int) {
+	for _, wantOff := range []bool{false, true} {
+		loaded = len(servers)
+		for i := range targets {
+			t := &targets[i]
+			someOn := slices.ContainsFunc(t.Servers, func(s result.Server) bool { return !s.Disabled })
+			for j := range t.Servers {
+				if off := t.Servers[j].Disabled && someOn; off == wantOff {
+					servers, owners = append(servers, &t.Servers[j]), append(owners, t)
+				}
+			}
+		}
+	}
+	return servers, owners, loaded
+}
+
+// evaluateServer adds the rules on one server to the report of those on its agent.
+func evaluateServer(server *result.Server, report rule.Report) rule.Report {
+	for _, evaluate := range serverRules {
+		report.Add(evaluate(server))
+	}
+	return report
+}
+
+func sameFinding(f *result.Finding) [4]string {
+	return [4]string{f.Target, f.Server, f.Rule, result.Visible(f.Evidence)}
+}
+
+// attribute ties findings to their server, and to its place in a file if they have none of their own.
+func attribute(findings []result.Finding, target *result.Target, server *result.Server) {
+	for i := range findings {
+		f := &findings[i]
+		f.Target, f.Server = target.Target, server.Name
+		if server.Location == nil {
+			continue
+		}
+		var own result.Location
+		if f.Location != nil {
+			own = *f.Location
+		}
+		switch {
+		case target.Kind == result.KindTools:
+			own.File = server.Location.File
+		case own.File != "" && own.File != server.Location.File:
+			// A member of a package means nothing beside the config, so the config's line leads.
+			own.Path = own.File
+			fallthrough
+		default:
+			own.File, own.Line, own.Column = server.Location.File, server.Location.Line, server.Location.Column
+		}
+		f.Location = &own
+	}
+}
+
+// record adds a report's findings to the result, and its verdicts to the target's.
+func record(res *result.Result, target *result.Target, report rule.Report) {
+	res.Findings = append(res.Findings, report.Findings...)
+	total := rule.Report{Verdicts: target.Rules, Evaluations: target.Evaluations}
+	total.Add(rule.Report{Verdicts: report.Verdicts, Evaluations: report.Evaluations})
+	target.Rules, target.Evaluations = total.Verdicts, total.Evaluations
+}
+
+// finish puts a result in its final form. It may be called again after more findings are added.
+func (s *Scanner) finish(res *result.Result) {
+	order := map[string]int{}
+	for i := range res.Targets {
+		t := &res.Targets[i]
+		order[t.Target], t.Servers, t.Rules = i, nonNil(t.Servers), nonNil(t.Rules)
+	}
+	res.Targets, res.Findings = nonNil(res.Targets), nonNil(res.Findings)
+	commands := s.reproducer(res)
+	for i := range res.Findings {
+		f := &res.Findings[i]
+		f.Evidence, f.Accepted, f.AcceptedReason = result.Visible(f.Evidence), false, ""
+		if f.Location != nil {
+			f.Location.Excerpt = result.Visible(f.Location.Excerpt)
+		}
+		if f.Reproduce == "" {
+			f.Reproduce = commands(f)
+		}
+	}
+	slices.SortStableFunc(res.Findings, func(a, b result.Finding) int {
+		if a.Severity != b.Severity {
+			return b.Severity.Rank() - a.Severity.Rank()
+		}
+		return cmp.Compare(order[a.Target], order[b.Target])
+	})
+	res.Notes = s.policy.Apply(res.Findings, time.Now())
+}
+
+// nonNil makes an empty list [] in JSON, not null.
+func nonNil[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

@@ -1,0 +1,193 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcpcensus/scan/internal/artifact"
+	"mcpcensus/scan/internal/launch"
+	"mcpcensus/scan/internal/secret"
+	"mcpcensus/scan/result"
+)
+
+// commandPrefix begins the name of a target that is a command line, as it does when typed.
+const commandPrefix = "-- "
+
+// plan is a target with its files read, and the work that its servers still need.
+type plan struct {
+	target result.Target
+	// findings are those of the config rules.
+	findings []result.Finding
+	jobs     []job
+}
+
+// job says how to get one server's evidence. One of launch, command and url says what the server is.
+type job struct {
+	// server is the index in the target's servers.
+	server int
+	// launch always holds the arguments and variables. It names a package unless path, command or url is set.
+	launch  Launch
+	path    string
+	command []string
+	dir     string
+	url     string
+	headers http.Header
+	// skip says why the server cannot be started at all.
+	skip  string
+	reuse func(key string) *result.Evidence
+}
+
+// plan reads each target. A folder may give several, and a target that is named twice gives one.
+func (s *Scanner) plan(ctx context.Context, targets []Target) []*plan {
+	var plans []*plan
+	if len(targets) == 0 {
+		plans = s.planUserConfigs(ctx)
+	}
+	for _, t := range targets {
+		for _, p := range s.planTarget(ctx, t) {
+			if kind := p.target.Kind; t.Package == nil && (kind == result.KindPackage || kind == result.KindCommand) {
+				s.applyLaunchOptions(&p.jobs[0].launch)
+			}
+			plans = append(plans, p)
+		}
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(plans, func(p *plan) bool {
+		key := p.target.Target
+		if p.target.Kind == result.KindConfig || p.target.Kind == result.KindTools {
+			key = filepath.Clean(key)
+		}
+		repeated := seen[key]
+		seen[key] = true
+		return repeated
+	})
+}
+
+func (s *Scanner) applyLaunchOptions(l *Launch) {
+	l.URL = s.options.ServesAt
+	for _, setting := range s.options.Env {
+		name, value, hasValue := strings.Cut(setting, "=")
+		l.Env = append(l.Env, result.Variable{Name: name, Value: value, Secret: !hasValue || secret.IsSecret(name, value)})
+	}
+}
+
+func (s *Scanner) planTarget(ctx context.Context, t Target) []*plan {
+	scheme, rest, _ := strings.Cut(t.Text, ":")
+	switch scheme = strings.ToLower(scheme); {
+	case t.Content != nil:
+		return []*plan{s.planFile(ctx, t.Text, t.Content, false)}
+	case t.Command != nil:
+		return []*plan{planCommand(t.Command)}
+	case t.Package != nil:
+		return []*plan{planServer(t.Text, result.KindPackage, t.Package.Name, job{launch: *t.Package, reuse: t.Reuse})}
+	case rest != "" && (scheme == string(result.NPM) || scheme == string(result.PyPI)):
+		l := parsePackage(result.Ecosystem(scheme), rest)
+		return []*plan{planServer(secret.MaskTyped(t.Text), result.KindPackage, secret.MaskTyped(l.Name), job{launch: l, reuse: t.Reuse})}
+	case strings.HasPrefix(rest, "//") && len(scheme) > 1:
+		return []*plan{s.planURL(t.Text)}
+	case artifact.IsPackage(t.Text):
+		return []*plan{planLocalPackage(t.Text)}
+	}
+	if info, err := os.Stat(t.Text); err == nil && info.IsDir() {
+		return s.planFolder(ctx, t.Text)
+	}
+	return []*plan{s.planPath(ctx, t.Text)}
+}
+
+func planServer(text string, kind result.Kind, name string, j job) *plan {
+	target := result.Target{Target: text, Kind: kind, Status: result.Complete, Servers: []result.Server{{Name: name}}}
+	return &plan{target: target, jobs: []job{j}}
+}
+
+func invalid(text string, kind result.Kind, err error) *plan {
+	return &plan{target: result.Target{Target: text, Kind: kind, Status: result.Failed, Invalid: true, Reason: secret.MaskTyped(err.Error())}}
+}
+
+// parsePackage reads NAME[@VERSION] or NAME[EXTRA,…][==VERSION]. The fetcher checks the parts.
+func parsePackage(ecosystem result.Ecosystem, text string) Launch {
+	l := Launch{Coordinate: result.Coordinate{Ecosystem: ecosystem, Name: text}}
+	if at := strings.IndexByte(text[1:], '@'); at >= 0 {
+		l.Name, l.Version = text[:at+1], text[at+2:]
+	}
+	if ecosystem != result.PyPI {
+		return l
+	}
+	if name, version, ok := strings.Cut(text, "=="); ok {
+		l.Name, l.Version = name, version
+	}
+	if name, extras, ok := strings.Cut(l.Name, "["); ok && strings.HasSuffix(extras, "]") {
+		l.Name, l.Extras = name, strings.Split(strings.TrimSuffix(extras, "]"), ",")
+	}
+	return l
+}
+
+func (s *Scanner) planURL(text string) *plan {
+	shown := secret.Redact("", text)
+	address, err := url.Parse(text)
+	switch {
+	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
+		return invalid(shown, result.KindURL, errors.New("not an http or https URL"))
+	case s.options.Offline:
+		return invalid(shown, result.KindURL, errors.New("a URL cannot be scanned with --offline"))
+	}
+	return planServer(shown, result.KindURL, address.Host, job{url: text, headers: s.options.Headers})
+}
+
+func planCommand(argv []string) *plan {
+	words := secret.MaskArguments(argv)
+	name := launch.Program(words[0])
+	for i, word := range words {
+		words[i] = Quote(word)
+	}
+	text := commandPrefix + strings.Join(words, " ")
+	j := commandJob(argv)
+	if j.launch.Name != "" {
+		return planServer(text, result.KindPackage, j.launch.Name, j)
+	}
+	return planServer(text, result.KindCommand, name, j)
+}
+
+// commandJob looks through a command line's launchers for a package or a local program.
+func commandJob(argv []string) job {
+	parsed := launch.Parse(argv)
+	var j job
+	for _, v := range parsed.Env {
+		j.launch.Env = append(j.launch.Env, result.Variable{Name: v.Name, Value: v.Value.Text, Secret: secret.IsSecret(v.Name, v.Value.Text)})
+	}
+	source, args, isPackage := parsed.Package()
+	main, single := parsed.Main()
+	switch {
+	case len(parsed.Containers) > 0:
+		j.skip = "a container image is not run"
+	case isPackage:
+		j.launch.Coordinate = result.Coordinate{Ecosystem: source.Ecosystem(), Name: source.Name, Version: source.Wanted}
+		j.launch.Bin, j.launch.Extras, j.launch.Args = source.Executable, source.Extras, args
+	case single && main.Source != nil:
+		j.skip = fmt.Sprintf("a source of kind %s is not fetched: only npm and PyPI packages are", main.Source.Kind)
+	default:
+		j.command = argv
+	}
+	return j
+}
+
+// authorizeAll refuses the whole scan before its first request if any remote contact lacks consent.
+func (s *Scanner) authorizeAll(plans []*plan) error {
+	for _, p := range plans {
+		for _, j := range p.jobs {
+			if j.url == "" {
+				continue
+			}
+			if err := s.Authorize(j.url); errors.Is(err, ErrAuthorizationRequired) {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package scan
+
+import (
+	"slices"
+	"strings"
+
+	"mcpcensus/scan/internal/secret"
+	"mcpcensus/scan/result"
+)
+
+// reproducer returns a function that gives the command which shows a finding again.
+func (s *Scanner) reproducer(res *result.Result) func(*result.Finding) string {
+	alone := map[string]string{}
+	for i := range res.Targets {
+		alone[res.Targets[i].Target] = s.Command("scan", res.Targets[i:i+1])
+	}
+	together := s.Command("scan", res.Targets)
+	return func(f *result.Finding) string {
+		acrossServers := groupOf(f.Rule) == result.GroupGraph || f.Rule == "tool-shadowing" || f.Rule == "tool-name-collision"
+		if acrossServers && !res.Separately {
+			return together
+		}
+		return alone[f.Target]
+	}
+}
+
+// Command writes a command line that applies verb to targets, with the flags that decide what is seen.
+func (s *Scanner) Command(verb string, targets []result.Target) string {
+	// Past this many, the line would be of no use, and a copy goes into every finding.
+	const maxTargets = 20
+	words := []string{"mcpcensus", verb}
+	words = append(words, s.flags(targets)...)
+	var commandLine []string
+	for i := range targets[:min(len(targets), maxTargets)] {
+		if t := &targets[i]; strings.HasPrefix(t.Target, commandPrefix) {
+			commandLine = []string{t.Target}
+		} else {
+			words = append(words, Quote(t.Target))
+		}
+	}
+	return result.Visible(strings.Join(append(words, commandLine...), " "))
+}
+
+func (s *Scanner) flags(targets []result.Target) []string {
+	has := func(kind result.Kind) bool {
+		return slices.ContainsFunc(targets, func(t result.Target) bool { return t.Kind == kind })
+	}
+	o, config := &s.options, has(result.KindConfig)
+	runs := has(result.KindPackage) || has(result.KindCommand) || config && o.Connect
+	var flags []string
+	add := func(when bool, words ...string) {
+		if when {
+			flags = append(flags, words...)
+		}
+	}
+	add(config && o.Connect, "--connect")
+	add(config && o.History, "--history")
+	add(config && o.Client != "", "--client", Quote(o.Client))
+	add(config && o.OS != "", "--os", Quote(o.OS))
+	add(o.PolicyFile != "", "--policy", Quote(o.PolicyFile))
+	add(o.Active, "--active", "--scope", Quote(o.ScopeFile))
+	add(runs && o.Depth != DepthSandbox, "--depth", string(o.Depth))
+	add(runs && o.Sandbox == result.SandboxDev, "--sandbox", result.SandboxDev)
+	add(runs && o.ServesAt != "", "--serves-at", Quote(o.ServesAt))
+	for _, setting := range o.Env {
+		if name, value, _ := strings.Cut(setting, "="); secret.IsSecret(name, value) {
+			setting = name
+		}
+		add(runs, "--env", Quote(setting))
+	}
+	add(runs && o.Offline, "--offline")
+	add(runs && !o.Offline && s.osv == nil, "--osv", "off")
+	return flags
+}
+
+// Quote makes text one word for a POSIX shell.
+func Quote(text string) string {
+	plain := func(r rune) bool {
+		return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || strings.ContainsRune("@%+=:,./_-", r)
+	}
+	if text != "" && !strings.ContainsFunc(text, func(r rune) bool { return !plain(r) }) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,77 @@
+package scan
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"mcpcensus/scan/internal/lock"
+	"mcpcensus/scan/internal/userfile"
+	"mcpcensus/scan/result"
+)
+
+// ErrNotSaved says that a file is neither a saved result nor a lock file.
+var ErrNotSaved = errors.New("neither a result saved with --format json nor a lock file")
+
+// ReadSaved reads a saved result, or a lock file as a result that holds only listings.
+func ReadSaved(data []byte) (*result.Result, error) {
+	text, err := userfile.Text(data)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrNotSaved, err)
+	}
+	if isLock(text) {
+		targets, err := lock.Decode(text)
+		return &result.Result{Format: result.Format, Targets: targets}, err
+	}
+	format := gjson.GetBytes(text, "format")
+	if format.Type != gjson.Number || format.Int() < 1 || !gjson.GetBytes(text, "targets").IsArray() {
+		if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrNotSaved, userfile.Locate(text, err))
+		}
+		return nil, ErrNotSaved
+	}
+	if format.Int() > result.Format {
+		return nil, fmt.Errorf("the result has format %d, and this release reads up to %d: upgrade mcpcensus", format.Int(), result.Format)
+	}
+	res := &result.Result{}
+	if err := json.Unmarshal(text, res); err != nil {
+		return nil, fmt.Errorf("the result is damaged: %w", userfile.Locate(text, err))
+	}
+	if res.Anonymous {
+		return nil, errors.New("the result was made with --anonymous, so it holds no evidence")
+	}
+	return res, nil
+}
+
+func isLock(text []byte) bool { return gjson.GetBytes(text, "kind").Str == lock.Marker }
+
+// Pin returns a lock file that approves the listings in res. The other targets of an
+// existing lock file, given as its content, are kept.
+func Pin(res *result.Result, existing []byte) ([]byte, error) {
+	targets := slices.Clone(res.Targets)
+	text, err := userfile.Text(existing)
+	if err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(string(text)) != "" {
+		if !isLock(text) {
+			return nil, errors.New("the file exists and is not a lock file")
+		}
+		kept, err := lock.Decode(text)
+		if err != nil {
+			return nil, err
+		}
+		targets = append(targets, slices.DeleteFunc(kept, func(t result.Target) bool { return counterpart(res.Targets, &t, false) != nil })...)
+	}
+	return lock.Encode(targets)
+}
+
+// Pinnable reports whether res has servers and all are wholly listed. It marks the targets that fall short as partial.
+func Pinnable(res *result.Result) bool {
+	RequireListings(&result.Result{}, res)
+	return !res.ReadNothing() && !slices.ContainsFunc(res.Targets, func(t result.Target) bool { return !Listed(&t) })
+}

@@ -1,0 +1,90 @@
+package scan
+
+import (
+	"fmt"
+	"strings"
+
+	"mcpcensus/scan/result"
+)
+
+// outcome says how the collection of a server's evidence ended.
+func outcome(e *result.Evidence) (result.Cause, string) {
+	if p := e.Package; p != nil && p.Cause != result.OK {
+		return p.Cause, fmt.Sprintf("could not be fetched (%s): %s", p.Cause, p.Reason)
+	}
+	start := e.Start
+	if start == nil || start.Cause == result.OK {
+		return result.OK, ""
+	}
+	reason := fmt.Sprintf("stopped at the %s stage (%s", start.Stage, start.Cause)
+	if start.ExitCode != nil {
+		reason += fmt.Sprintf(", exit code %d", *start.ExitCode)
+	}
+	return start.Cause, reason + "): " + start.Reason
+}
+
+// settle marks a target for whatever was asked of one of its servers and not seen.
+func settle(t *result.Target, s *result.Server) {
+	switch {
+	case s.Cause == result.OK:
+		for _, gap := range gaps(&s.Evidence) {
+			markPartial(t, serverPrefix(t, s)+gap)
+		}
+	case t.Kind == result.KindConfig:
+		markPartial(t, serverPrefix(t, s)+s.Reason)
+	default:
+		t.Status, t.Reason = result.Failed, s.Reason
+	}
+}
+
+// settleUnread marks a listing that arrived whole, but that the rules on text could not read to its end.
+func settleUnread(t *result.Target, s *result.Server, verdicts []result.Verdict) {
+	l := s.Evidence.Listing
+	for _, v := range verdicts {
+		if l != nil && l.Incomplete == "" && v.Outcome == result.NotAssessed && (v.Rule == "tool-poisoning" || v.Rule == "hidden-characters") {
+			l.Incomplete = v.Reason
+			markPartial(t, serverPrefix(t, s)+"the listing is not whole: "+v.Reason)
+		}
+	}
+}
+
+// gaps lists what is missing from the evidence of a server that was fetched or started.
+func gaps(e *result.Evidence) []string {
+	var found []string
+	add := func(what, why string) {
+		if why != "" {
+			found = append(found, what+": "+why)
+		}
+	}
+	if e.Package != nil && e.Package.OSV != nil {
+		add("OSV gave no whole answer", e.Package.OSV.Error)
+	}
+	if e.Listing != nil {
+		add("the listing is not whole", e.Listing.Incomplete)
+	}
+	if e.Behaviour != nil {
+		add("the sandbox's self-test failed", e.Behaviour.SelfTest)
+		add("not all was observed", strings.Join(e.Behaviour.Gaps, ", "))
+	}
+	if e.Exercise != nil {
+		add("the exercise stopped early", e.Exercise.Incomplete)
+	}
+	return found
+}
+
+func markPartial(t *result.Target, reason string) {
+	switch {
+	case t.Status == result.Complete:
+		t.Status, t.Reason = result.Partial, reason
+	case t.Status == result.Partial && !strings.Contains(t.Reason, reason):
+		t.Reason = result.Clip(t.Reason+"; "+reason, 2000)
+	}
+}
+
+// serverPrefix names a server where its target may have several.
+func serverPrefix(t *result.Target, s *result.Server) string {
+	if t.Kind != result.KindConfig {
+		return ""
+	}
+	return "server " + s.Name + ": "
+}
