@@ -1,0 +1,71 @@
+package scanreport
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"io"
+	"slices"
+
+	"mcpcensus/scan/result"
+)
+
+// writeJSON copies tool definitions into the output as they are. They are most of a
+// result's bytes, and the encoder would parse each twice more and hold three copies.
+func writeJSON(w io.Writer, res *result.Result) error {
+	marker := []byte(`"` + rand.Text() + `"`)
+	light, definitions := withoutDefinitions(res, marker)
+	rest, err := indented(light)
+	if err != nil {
+		return err
+	}
+	for _, raw := range definitions {
+		var before []byte
+		before, rest, _ = bytes.Cut(rest, marker)
+		if _, err := w.Write(result.VisibleJSON(before)); err != nil {
+			return err
+		}
+		if _, err := w.Write(result.VisibleJSON(raw)); err != nil {
+			return err
+		}
+	}
+	_, err = w.Write(result.VisibleJSON(rest))
+	return err
+}
+
+// withoutDefinitions returns a copy of res with marker in place of each tool's definition.
+func withoutDefinitions(res *result.Result, marker []byte) (*result.Result, [][]byte) {
+	var definitions [][]byte
+	light := *res
+	light.Targets = slices.Clone(res.Targets)
+	for i := range light.Targets {
+		servers := slices.Clone(light.Targets[i].Servers)
+		light.Targets[i].Servers = servers
+		for j := range servers {
+			if servers[j].Evidence.Listing == nil {
+				continue
+			}
+			listing := *servers[j].Evidence.Listing
+			listing.Tools = slices.Clone(listing.Tools)
+			servers[j].Evidence.Listing = &listing
+			for k := range listing.Tools {
+				if tool := &listing.Tools[k]; len(tool.Raw) > 0 {
+					definitions, tool.Raw = append(definitions, tool.Raw), marker
+				}
+			}
+		}
+	}
+	return &light, definitions
+}
+
+func indented(value any) ([]byte, error) {
+	var compact, b bytes.Buffer
+	encoder := json.NewEncoder(&compact)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	// Indent sizes its buffer once, where the encoder would grow it many times.
+	err := json.Indent(&b, compact.Bytes(), "", " ")
+	return b.Bytes(), err
+}

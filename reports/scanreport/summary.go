@@ -1,0 +1,322 @@
+package scanreport
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mcpcensus/scan/result"
+)
+
+// This file holds the wording and grouping that the formats share.
+
+// group is the findings of one rule at one severity, so that its reason and fix are given once.
+type group struct {
+	Rule     result.Rule
+	Severity result.Severity
+	Findings []result.Finding
+}
+
+// groupFindings returns the groups worst first.
+func groupFindings(findings []result.Finding, rules []result.Rule) []group {
+	type key struct {
+		rule     string
+		severity result.Severity
+	}
+	var groups []group
+	index := map[key]int{}
+	for _, f := range findings {
+		k := key{f.Rule, f.Severity}
+		i, ok := index[k]
+		if !ok {
+			i, index[k] = len(groups), len(groups)
+			groups = append(groups, group{Rule: ruleByID(rules, f.Rule), Severity: f.Severity})
+		}
+		groups[i].Findings = append(groups[i].Findings, f)
+	}
+	slices.SortStableFunc(groups, func(a, b group) int { return b.Severity.Rank() - a.Severity.Rank() })
+	return groups
+}
+
+// ruleByID describes a rule that has left the catalogue by its id alone.
+func ruleByID(rules []result.Rule, id string) result.Rule {
+	if i := slices.IndexFunc(rules, func(r result.Rule) bool { return r.ID == id }); i >= 0 {
+		return rules[i]
+	}
+	return result.Rule{ID: id, Title: id, Description: id}
+}
+
+type severityCount struct {
+	Severity result.Severity
+	Count    int
+}
+
+func countBySeverity(findings []result.Finding) []severityCount {
+	severities := result.Severities()
+	counts := make([]severityCount, len(severities))
+	for i, severity := range severities {
+		counts[i].Severity = severity
+		for j := range findings {
+			if findings[j].Severity == severity {
+				counts[i].Count++
+			}
+		}
+	}
+	return counts
+}
+
+// headline sums up a result in a sentence. It never calls an unfinished scan clean.
+func headline(res *result.Result) string {
+	var parts []string
+	total, accepted, unfinished := 0, 0, 0
+	for _, c := range countBySeverity(res.Findings) {
+		if c.Count > 0 && c.Severity != result.Info {
+			total += c.Count
+			parts = append(parts, fmt.Sprintf("%d %s", c.Count, c.Severity))
+		}
+	}
+	for i := range res.Findings {
+		if f := &res.Findings[i]; f.Accepted && f.Severity != result.Info {
+			accepted++
+		}
+	}
+	for i := range res.Targets {
+		if res.Targets[i].Status != result.Complete {
+			unfinished++
+		}
+	}
+	var sentences []string
+	switch {
+	case res.ReadNothing():
+		return "Nothing was scanned."
+	case total > 0:
+		sentences = append(sentences, fmt.Sprintf("%s: %s.", count(total, "finding"), strings.Join(parts, ", ")))
+	case unfinished > 0:
+		sentences = append(sentences, "No findings in what could be seen.")
+	case len(res.Findings) > 0:
+		sentences = append(sentences, "No findings above info.")
+	default:
+		sentences = append(sentences, "No findings.")
+	}
+	if accepted > 0 {
+		sentences = append(sentences, fmt.Sprintf("%d accepted by policy.", accepted))
+	}
+	if text := driftSentence(res); text != "" {
+		sentences = append(sentences, text)
+	}
+	if unfinished > 0 {
+		sentences = append(sentences, fmt.Sprintf("Incomplete: %d of %s.", unfinished, count(len(res.Targets), "target")))
+	}
+	return strings.Join(sentences, " ")
+}
+
+// driftSentence denies drift only if every target was wholly compared.
+func driftSentence(res *result.Result) string {
+	changes, unchanged := 0, 0
+	for i := range res.Findings {
+		if res.Findings[i].Rule == result.RuleDefinitionDrift {
+			changes++
+		}
+	}
+	for i := range res.Targets {
+		if slices.Contains(res.Targets[i].Rules, result.Verdict{Rule: result.RuleDefinitionDrift, Outcome: result.NotDetected}) {
+			unchanged++
+		}
+	}
+	switch {
+	case changes > 0:
+		return "Drift: " + count(changes, "change") + "."
+	case unchanged == len(res.Targets):
+		return "No definition has changed."
+	}
+	return ""
+}
+
+// onlyNamed reports whether a server is a config's entry that nobody asked to start.
+func onlyNamed(t *result.Target, s *result.Server) bool {
+	return t.Kind == result.KindConfig && s.Cause == "" && s.Reason == ""
+}
+
+// effort says how much was checked, and whether a model had a hand in it.
+func effort(res *result.Result) string {
+	evaluations := 0
+	for i := range res.Targets {
+		evaluations += res.Targets[i].Evaluations
+	}
+	text := fmt.Sprintf("%s on %s.", count(evaluations, "rule evaluation"), count(len(res.Targets), "target"))
+	if res.Model != "" {
+		text += fmt.Sprintf(" The model %s took part.", result.Visible(res.Model))
+	}
+	return text
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func gradeText(grade result.Grade, score *int, qualifiers []result.Qualifier) string {
+	if grade == "" {
+		return "not graded"
+	}
+	text := "grade " + string(grade)
+	if score != nil {
+		text += fmt.Sprintf(" (%d/100)", *score)
+	}
+	for _, q := range qualifiers {
+		text += ", " + string(q)
+	}
+	return result.Visible(text)
+}
+
+// standing is a target's grade, or a config's score.
+func standing(t *result.Target) string {
+	switch {
+	case t.Kind != result.KindConfig:
+		return gradeText(t.Grade, t.Score, t.Qualifiers)
+	case t.Score == nil:
+		return "no score"
+	}
+	return fmt.Sprintf("config score %d/100", *t.Score)
+}
+
+func targetKind(t *result.Target) string {
+	switch t.Kind {
+	case result.KindConfig:
+		return strings.TrimSpace(result.Visible(t.Client)+" config") + ", " + count(len(t.Servers), "server")
+	case result.KindTools:
+		return "tools file"
+	case result.KindURL:
+		return "remote server"
+	}
+	return result.Visible(string(t.Kind))
+}
+
+// serverFacts lists what is known of a server: its package, listing, protocol and coverage.
+func serverFacts(s *result.Server) []string {
+	var facts []string
+	e := &s.Evidence
+	if p := e.Package; p != nil && p.Cause == result.OK {
+		facts = append(facts, result.Visible(strings.TrimSpace(p.Name+" "+p.Version)))
+		if p.Resolved {
+			facts = append(facts, fmt.Sprintf("dependencies: %d", len(p.Dependencies)))
+		}
+	}
+	if l := e.Listing; l != nil {
+		facts = append(facts, count(len(l.Tools), "tool"))
+		if n := len(l.Resources) + len(l.ResourceTemplates); n > 0 {
+			facts = append(facts, count(n, "resource"))
+		}
+		if len(l.Prompts) > 0 {
+			facts = append(facts, count(len(l.Prompts), "prompt"))
+		}
+	}
+	if p := e.Protocol; p != nil && p.Revision != "" {
+		facts = append(facts, result.Visible("revision "+p.Revision+" over "+p.Transport))
+	}
+	if x := e.Exercise; x != nil && x.Tools > 0 {
+		facts = append(facts, fmt.Sprintf("%d of %s ran", x.Ran, count(x.Tools, "tool")))
+	}
+	return facts
+}
+
+// place is "file:line:column", or as much of it as is known.
+func place(l *result.Location) string {
+	if l == nil || l.File == "" {
+		return ""
+	}
+	text := result.Visible(l.File)
+	if l.Line > 0 {
+		text += fmt.Sprintf(":%d", l.Line)
+		if l.Column > 0 {
+			text += fmt.Sprintf(":%d", l.Column)
+		}
+	}
+	return text
+}
+
+// subject names the server and tool of a finding.
+func subject(f result.Finding) string {
+	var parts []string
+	if f.Server != "" {
+		parts = append(parts, "server "+shown(f.Server))
+	}
+	if f.Tool != "" {
+		parts = append(parts, "tool "+shown(f.Tool))
+		if f.Location != nil && f.Location.Path != "" {
+			parts = append(parts, "in "+shown(f.Location.Path))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// shown is a scanned name, fit for one line.
+func shown(name string) string { return result.Visible(result.Clip(name, 120)) }
+
+// remarks says how far a finding is to be trusted, and whether it counts.
+func remarks(f result.Finding, rule result.Rule) string {
+	var parts []string
+	switch {
+	case f.Proof:
+		parts = append(parts, "hard proof")
+	case f.NeedsReview:
+		parts = append(parts, "needs review")
+	case f.Confidence < 1:
+		parts = append(parts, fmt.Sprintf("confidence %.2g", f.Confidence))
+	case rule.Group == result.GroupConfig:
+		parts = append(parts, "observed")
+	}
+	if f.Exposure {
+		parts = append(parts, "exposure, not graded")
+	}
+	if f.Accepted {
+		parts = append(parts, "accepted: "+result.Visible(f.AcceptedReason))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// gap is the rules that reached no conclusion for one reason.
+type gap struct {
+	Reason string
+	Rules  []string
+}
+
+func gaps(t *result.Target) []gap {
+	var found []gap
+	for _, v := range t.Rules {
+		if v.Outcome != result.NotAssessed && v.Outcome != result.Errored {
+			continue
+		}
+		reason := result.Visible(cmp.Or(v.Reason, string(v.Outcome)))
+		i := slices.IndexFunc(found, func(g gap) bool { return g.Reason == reason })
+		if i < 0 {
+			i, found = len(found), append(found, gap{Reason: reason})
+		}
+		found[i].Rules = append(found[i].Rules, result.Visible(v.Rule))
+	}
+	slices.SortStableFunc(found, func(a, b gap) int { return len(b.Rules) - len(a.Rules) })
+	return found
+}
+
+// byTarget splits a result's findings by the target that they name.
+func byTarget(res *result.Result) map[string][]result.Finding {
+	if len(res.Targets) == 1 {
+		return map[string][]result.Finding{res.Targets[0].Target: res.Findings}
+	}
+	split := map[string][]result.Finding{}
+	for _, f := range res.Findings {
+		split[f.Target] = append(split[f.Target], f)
+	}
+	return split
+}
+
+// head returns at most limit items, and the number left out.
+func head[T any](items []T, limit int) ([]T, int) {
+	if len(items) <= limit {
+		return items, 0
+	}
+	return items[:limit], len(items) - limit
+}

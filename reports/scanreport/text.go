@@ -1,0 +1,268 @@
+package scanreport
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"mcpcensus/scan/result"
+)
+
+// Terminal styles.
+const (
+	bold   = "1"
+	dim    = "2"
+	red    = "1;31"
+	green  = "32"
+	yellow = "1;33"
+	blue   = "34"
+)
+
+// terminal builds the text report.
+type terminal struct {
+	Options
+	out strings.Builder
+}
+
+func writeText(w io.Writer, res *result.Result, o Options) error {
+	t := &terminal{Options: o}
+	findings := byTarget(res)
+	for i := range res.Targets {
+		target := &res.Targets[i]
+		t.target(target)
+		t.findings(findings[target.Target])
+		t.changes(res.Changes, target.Target, findings[target.Target])
+		t.line("")
+	}
+	for _, note := range res.Notes {
+		t.line("note: %s", result.Visible(note))
+	}
+	t.line("%s %s", t.styled(bold, headline(res)), effort(res))
+	_, err := io.WriteString(w, t.out.String())
+	return err
+}
+
+func (t *terminal) line(format string, args ...any) {
+	t.out.WriteString(strings.TrimRight(fmt.Sprintf(format, args...), " "))
+	t.out.WriteByte('\n')
+}
+
+func (t *terminal) styled(style, text string) string {
+	if !t.Colour || text == "" {
+		return text
+	}
+	return "\x1b[" + style + "m" + text + "\x1b[0m"
+}
+
+// wrapped writes a paragraph after a label, with later lines indented to match.
+func (t *terminal) wrapped(label, text string) {
+	const width = 110
+	line, empty := label, true
+	for _, word := range strings.Fields(text) {
+		if !empty && len(line)+len(word) >= width {
+			t.line("%s", line)
+			line = strings.Repeat(" ", len(label))
+		}
+		line, empty = line+" "+word, false
+	}
+	if !empty {
+		t.line("%s", line)
+	}
+}
+
+// limit is how many items of a list are shown.
+func (t *terminal) limit(usual int) int {
+	if t.Verbose {
+		return math.MaxInt
+	}
+	return usual
+}
+
+func (t *terminal) more(indent string, n int) {
+	if n > 0 {
+		t.line("%s%s", indent, t.styled(dim, fmt.Sprintf("and %d more (--verbose shows them)", n)))
+	}
+}
+
+func (t *terminal) target(target *result.Target) {
+	title := t.styled(bold, result.Visible(target.Target))
+	if !target.Invalid {
+		title += fmt.Sprintf(" (%s): %s", targetKind(target), t.styled(bold, standing(target)))
+	}
+	t.line("%s", title)
+	if target.Status != result.Complete {
+		t.line("  %s %s", t.styled(red, result.Visible(string(target.Status))+":"), result.Visible(target.Reason))
+	} else {
+		t.wrapped("  note:", result.Visible(target.Reason))
+	}
+	for _, note := range target.Notes {
+		t.wrapped("  note:", result.Visible(note))
+	}
+	for i := range target.Servers {
+		t.server(target, &target.Servers[i])
+	}
+	t.gaps(target)
+}
+
+func (t *terminal) gaps(target *result.Target) {
+	all := gaps(target)
+	if t.Verbose {
+		for _, g := range all {
+			t.wrapped("  not assessed:", g.Reason+": "+strings.Join(g.Rules, ", "))
+		}
+		return
+	}
+	total := 0
+	for _, g := range all {
+		total += len(g.Rules)
+	}
+	hint := "--verbose says why"
+	if target.Kind == result.KindConfig && !slices.ContainsFunc(target.Servers, func(s result.Server) bool { return s.Cause != "" }) {
+		hint = "--connect also starts the servers and reads their tools"
+	}
+	if total > 0 {
+		t.line("  %s", t.styled(dim, count(total, "rule")+" not assessed ("+hint+")"))
+	}
+}
+
+func (t *terminal) server(target *result.Target, s *result.Server) {
+	if onlyNamed(target, s) {
+		return
+	}
+	indent := "  "
+	if target.Kind == result.KindConfig {
+		t.line("  server %s: %s", t.styled(bold, shown(s.Name)), gradeText(s.Grade, s.Score, s.Qualifiers))
+		if indent = "    "; s.Reason != "" {
+			t.wrapped("   ", result.Visible(s.Reason))
+		}
+	}
+	if facts := serverFacts(s); len(facts) > 0 {
+		t.line("%s%s", indent, strings.Join(facts, ", "))
+	}
+	if start := s.Evidence.Start; start != nil && start.Stderr != "" {
+		t.line("%sthe end of its standard error:", indent)
+		for line := range strings.Lines(strings.TrimSpace(start.Stderr)) {
+			t.line("%s%s %s", indent, t.styled(blue, "|"), result.Visible(strings.TrimRight(line, "\r\n")))
+		}
+	}
+	if listing := s.Evidence.Listing; listing != nil && target.Kind != result.KindTools {
+		t.names(indent+"tools:", listing.Tools)
+		t.names(indent+"prompts:", listing.Prompts)
+	}
+	rows, more := timeline(s.Evidence.Behaviour, t.limit(8))
+	if len(rows) > 0 {
+		t.line("%stimeline:", indent)
+	}
+	for _, row := range rows {
+		text := fmt.Sprintf("%7s  %-24s %-7s %s", row.Time(), row.Phase, row.Act, row.Thing)
+		if row.Alarming {
+			text = t.styled(red, text)
+		}
+		t.line("%s%s", indent, text)
+	}
+	t.more(indent+"  ", more)
+}
+
+func (t *terminal) names(label string, definitions []result.Definition) {
+	definitions, more := head(definitions, t.limit(40))
+	names := make([]string, len(definitions))
+	for i, d := range definitions {
+		names[i] = shown(d.Name)
+	}
+	t.wrapped(label, strings.Join(names, ", "))
+	t.more("    ", more)
+}
+
+func (t *terminal) findings(findings []result.Finding) {
+	folded := 0
+	for _, g := range groupFindings(findings, t.Rules) {
+		switch {
+		case t.Verbose:
+		case g.Severity == result.Info:
+			folded += len(g.Findings)
+			continue
+		case g.Rule.ID == result.RuleDefinitionDrift && !slices.ContainsFunc(g.Findings, func(f result.Finding) bool { return f.Accepted }):
+			// The list of changes that follows says the same, with the words that changed.
+			continue
+		}
+		t.group(g)
+	}
+	if folded > 0 {
+		t.line("  %s", t.styled(dim, count(folded, "info finding")+" folded away (--verbose shows them)"))
+	}
+}
+
+func (t *terminal) group(g group) {
+	style := map[result.Severity]string{result.Critical: red, result.High: red, result.Medium: yellow}[g.Severity]
+	if style == "" {
+		style = blue
+	}
+	t.line("")
+	t.line("%s %s", t.styled(style, result.Visible(fmt.Sprintf("%s[%s]:", g.Severity, g.Rule.ID))), t.styled(bold, result.Visible(g.Rule.Title)))
+	// A lesser finding that repeats, such as an unpinned package, gets no excerpts.
+	brief := !t.Verbose && len(g.Findings) > 1 && g.Severity.Rank() < result.High.Rank()
+	findings, more := head(g.Findings, t.limit(20))
+	for _, f := range findings {
+		t.finding(f, g.Rule, brief)
+	}
+	t.more("      ", more)
+	t.wrapped("    = why:", result.Visible(g.Rule.Description))
+	t.wrapped("    = fix:", g.Rule.Fix)
+}
+
+func (t *terminal) finding(f result.Finding, rule result.Rule, brief bool) {
+	where := strings.TrimSpace(place(f.Location) + "  " + subject(f))
+	if r := remarks(f, rule); r != "" {
+		where += "  " + t.styled(dim, "("+r+")")
+	}
+	t.line("  %s %s", t.styled(blue, "-->"), where)
+	if l := f.Location; l != nil && l.Excerpt != "" && !brief {
+		number := ""
+		if l.Line > 0 {
+			number = fmt.Sprint(l.Line)
+		}
+		t.line("%s %s", t.styled(blue, fmt.Sprintf("%3s |", number)), result.Visible(l.Excerpt))
+	}
+	t.wrapped("     ", result.Visible(f.Evidence))
+}
+
+// changes gives suspicious changes in red and harmless ones quietly, each with its word-level diff.
+func (t *terminal) changes(changes []result.Change, target string, findings []result.Finding) {
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c result.Change) bool { return c.Target != target })
+	if len(changes) == 0 {
+		return
+	}
+	title, fix := "Changes since the baseline", ""
+	if slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Rule == result.RuleDefinitionDrift }) {
+		title, fix = title+" ["+result.RuleDefinitionDrift+"]", ruleByID(t.Rules, result.RuleDefinitionDrift).Fix
+	}
+	t.line("\n%s", t.styled(bold, title))
+	for _, c := range changes {
+		if c.Suspicious {
+			t.line("  %s %s", changeText(c), t.styled(red, "(suspected rug pull)"))
+		} else {
+			t.line("  %s", changeText(c))
+		}
+		for _, edit := range c.Edits {
+			t.line("    %s %s", t.styled(dim, shown(edit.Path)+":"), edit.Marked(t.span))
+		}
+	}
+	t.wrapped("    = fix:", fix)
+}
+
+func changeText(c result.Change) string {
+	what := strings.TrimSpace(c.Subject + " " + result.Clip(c.Name, 120))
+	return result.Visible(result.Clip(c.Server, 120) + ": " + what + " " + c.Action)
+}
+
+func (t *terminal) span(op, text string) string {
+	switch op {
+	case "-":
+		return t.styled(red, text)
+	case "+":
+		return t.styled(green, text)
+	}
+	return text
+}
