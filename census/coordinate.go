@@ -1,0 +1,217 @@
+package census
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"mcpcensus/census/internal/examine"
+	"mcpcensus/census/internal/roster"
+	"mcpcensus/census/queue"
+	"mcpcensus/scan"
+	"mcpcensus/scan/result"
+)
+
+const (
+	ordersFormat = 1
+	// watchInterval is how often the coordinator counts units. Every tenth time it also checks the queue.
+	watchInterval = 250 * time.Millisecond
+)
+
+// orders are what a coordinator tells an edition's workers.
+type orders struct {
+	Format int    `json:"format"`
+	Rules  string `json:"rules"`
+	Fresh  bool   `json:"fresh,omitempty"`
+	// Units is a digest of the units' keys. A scope file may be renewed during a run, as long as this stays the same.
+	Units string `json:"units"`
+	examine.Settings
+}
+
+// shared returns the orders without this machine's cache or any password, for the database.
+func (o orders) shared() orders {
+	o.CacheDir, o.CacheLimit = "", 0
+	for _, address := range []*string{&o.NPMRegistry, &o.PyPIIndex, &o.OSV} {
+		if u, err := url.Parse(*address); err == nil && u.User != nil {
+			u.User = nil
+			*address = u.String()
+		}
+	}
+	return o
+}
+
+func openQueue(ctx context.Context, edition roster.Edition, log *slog.Logger) (q *queue.Queue, err error) {
+	name := fmt.Sprintf("edition_%.12x", sha256.Sum256([]byte(edition.ID)))
+	err = edition.DB.Persist(ctx, func() (err error) {
+		q, err = queue.Open(ctx, edition.DB, name, log)
+		return err
+	})
+	return q, err
+}
+
+// coordinate lists the tasks in the database, works on them if it has workers, and returns when all are done.
+func (r *run) coordinate(ctx context.Context, tasks []examine.Task) error {
+	for _, task := range tasks {
+		if task.Launch == nil {
+			if err := r.scanner.Authorize(task.Key); err != nil {
+				return InputError{err}
+			}
+		}
+	}
+	var jobs *queue.Queue
+	if len(tasks) > 0 {
+		var err error
+		if jobs, err = openQueue(ctx, r.roster, r.Log); err != nil {
+			return err
+		}
+	}
+	own := orders{ordersFormat, scan.RulesVersion(), r.Fresh, digestKeys(tasks), r.settings()}
+	err := r.roster.DB.Persist(ctx, func() error {
+		return r.roster.DB.Transact(ctx, func(tx *sql.Tx) error { return r.enlist(ctx, tx, jobs, own, tasks) })
+	})
+	if err != nil || len(tasks) == 0 {
+		return err
+	}
+	group, working := errgroup.WithContext(ctx)
+	working, stop := context.WithCancel(working)
+	if r.Workers > 0 {
+		w := &worker{roster: r.roster, orders: own, log: r.Log}
+		group.Go(func() error { return w.work(working, jobs, r.Examiner, queue.Limits{Slots: r.Workers}) })
+	} else {
+		r.Log.Info("waiting for workers: start them with `mcpcensus worker --db` and this run's database")
+	}
+	group.Go(func() error {
+		defer stop()
+		return r.watch(working, jobs)
+	})
+	return group.Wait()
+}
+
+func digestKeys(tasks []examine.Task) string {
+	sum := sha256.New()
+	for _, task := range tasks {
+		fmt.Fprintf(sum, "%q\n", task.Key)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// enlist adds the units and their jobs together. On a resume it only gives the failed units another try.
+func (r *run) enlist(ctx context.Context, tx *sql.Tx, jobs *queue.Queue, own orders, tasks []examine.Task) error {
+	text, err := json.Marshal(own.shared())
+	if err != nil {
+		return err
+	}
+	before, err := r.roster.Configure(ctx, tx, text)
+	if err != nil {
+		return err
+	}
+	var earlier orders
+	if before != nil && (json.Unmarshal(before, &earlier) != nil || earlier.Units != own.Units) {
+		return r.plan.changed("the database", "set of servers in --scope")
+	}
+	if len(tasks) == 0 {
+		return nil
+	}
+	if before != nil {
+		return r.requeue(ctx, tx, jobs, "failed")
+	}
+	numbers := make([]int, len(tasks))
+	for number, task := range tasks {
+		var earlier *result.Result
+		if r.Scan.Depth == scan.DepthSandbox && task.Launch != nil && !r.Fresh {
+			if earlier, err = r.previous.result(task.Key); err != nil {
+				return err
+			}
+		}
+		if err := r.roster.Add(ctx, tx, number, task, earlier); err != nil {
+			return err
+		}
+		numbers[number] = number
+	}
+	return addJobs(ctx, tx, jobs, numbers)
+}
+
+func (r *run) requeue(ctx context.Context, tx *sql.Tx, jobs *queue.Queue, state string) error {
+	numbers, err := r.roster.Reopen(ctx, tx, state)
+	if err != nil {
+		return err
+	}
+	return addJobs(ctx, tx, jobs, numbers)
+}
+
+func addJobs(ctx context.Context, tx *sql.Tx, jobs *queue.Queue, numbers []int) error {
+	ids := make([]string, len(numbers))
+	for i, number := range numbers {
+		ids[i] = strconv.Itoa(number)
+	}
+	return jobs.Add(ctx, tx, ids...)
+}
+
+// watch returns when no unit is open.
+func (r *run) watch(ctx context.Context, jobs *queue.Queue) error {
+	for round, tick := 1, time.Tick(watchInterval); ; round++ {
+		var tally roster.Tally
+		warned := false
+		err := r.roster.DB.Persist(ctx, func() (err error) {
+			if tally, err = r.roster.Tally(ctx); err == nil && round%10 == 0 {
+				err = r.tend(ctx, jobs)
+			}
+			if err != nil && !warned && ctx.Err() == nil {
+				r.Log.Warn("the database failed", "error", err)
+				warned = true
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		r.Progress("scanning", tally.Done+tally.Failed, tally.Total())
+		if tally.Open == 0 {
+			return r.verdict(ctx, tally)
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// tend gives new jobs to open units if the queue has lost theirs.
+func (r *run) tend(ctx context.Context, jobs *queue.Queue) error {
+	if err := r.roster.Watch(ctx); err != nil {
+		return err
+	}
+	if length, err := jobs.Length(ctx); err != nil || length > 0 {
+		return err
+	}
+	return r.roster.DB.Transact(ctx, func(tx *sql.Tx) error { return r.requeue(ctx, tx, jobs, "open") })
+}
+
+func (r *run) verdict(ctx context.Context, tally roster.Tally) error {
+	if tally.Failed == 0 {
+		return nil
+	}
+	examples, err := r.roster.Troubled(ctx, 3)
+	var text strings.Builder
+	fmt.Fprintf(&text, "%d of %d units could not be scanned, so there is no public/ yet. The same command tries them again", tally.Failed, tally.Total())
+	for _, u := range examples {
+		fmt.Fprintf(&text, "\n%s: %s", u.Key, firstLine(u.LastError))
+	}
+	return IncompleteError{errors.Join(errors.New(text.String()), err)}
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return result.Clip(line, 400)
+}

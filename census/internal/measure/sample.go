@@ -1,0 +1,133 @@
+package measure
+
+import (
+	"slices"
+	"strings"
+
+	"mcpcensus/analysis"
+	"mcpcensus/scan"
+	"mcpcensus/scan/result"
+)
+
+// Scanned is the result of one unit, which has one target with one server.
+type Scanned struct {
+	*result.Result
+	// Compared is set if the previous edition scanned the unit too.
+	Compared bool
+}
+
+func (s *Scanned) target() *result.Target     { return &s.Targets[0] }
+func (s *Scanned) server() *result.Server     { return &s.target().Servers[0] }
+func (s *Scanned) evidence() *result.Evidence { return &s.server().Evidence }
+func (s *Scanned) whole() bool                { return s.target().Status == result.Complete }
+
+func (s *Scanned) exercised() bool {
+	return s.evidence().Exercise != nil && s.evidence().Exercise.Ran > 0
+}
+
+func (s *Scanned) hasFinding(test func(result.Finding) bool) bool {
+	return slices.ContainsFunc(s.Findings, test)
+}
+
+// Sample returns the measures of the sample tier.
+func Sample() Set[Scanned] {
+	const prefix, subject = "m_", "the package"
+	return newSet(analysis.Sample, Artifact,
+		topic("Funnel", 0, []Measure[Scanned]{{
+			Measure: about{Name: "m_fetched", Question: "Could the declared release be downloaded and checked against its digest, with its dependencies if it was to be run?", Label: "could be fetched"},
+			Answer:  fetched,
+		}, {
+			Measure: about{Name: "m_starts", Question: "Does the server install, start and answer, with fake credentials and no real network? Unknown if it was not fetched.", Label: "start"},
+			Needs:   Sandbox, Answer: starts,
+		}, {
+			Measure: about{Name: "m_lists_tools", Question: "Does the server list at least one tool? Unknown if it did not start.", Label: "list a tool"},
+			Needs:   Sandbox, Answer: listsTools,
+		}, {
+			Measure: about{Name: "m_exercised", Question: "Of servers with tools: did at least 70% of the tools really run when called?", Label: "with tools had most of them exercised"},
+			Needs:   Sandbox, Answer: wellExercised,
+		}}),
+		topic("Grades", Sandbox, grades(prefix)),
+		topic("Supply chain", 0, slices.Concat(packageFacts(), ruleMeasures(prefix, subject, everyRule, result.GroupSupply))),
+		topic("SDKs", 0, sdks()),
+		topic("Protocol revisions", 0, revisions()),
+		topic("Protocol conformance", Sandbox, ruleMeasures(prefix, subject, sandboxed, result.GroupProtocol)),
+		topic("Tool definitions", Sandbox, ruleMeasures(prefix, "what the server lists", everyRule, result.GroupTools, result.GroupGraph)),
+		topic("Behaviour", Sandbox, append(ruleMeasures(prefix, "what the server did", everyRule, result.GroupBehaviour), Measure[Scanned]{
+			Measure: about{Name: "m_exposure", Question: "Did a probe show a tool doing a risky job that it declares, such as fetching any URL or reading any path?", Label: "have a tool whose declared job is open to misuse", Summary: true, Severity: "medium"},
+			Answer: func(s *Scanned) analysis.Value {
+				return seen(s.exercised() && s.whole(), s.hasFinding(func(f result.Finding) bool { return f.Exposure }))
+			},
+		})),
+		topic("Change since the previous edition", Sandbox|Previous, ruleMeasures(prefix, "the change since the previous edition", everyRule, result.GroupDrift)),
+	)
+}
+
+// Consented returns the measures of remote servers that a scope file names.
+func Consented() Set[Scanned] {
+	const prefix, subject = "m_consented_", "the remote server"
+	return newSet(analysis.Consented, Scope,
+		topic("Funnel", 0, []Measure[Scanned]{{
+			Measure: about{Name: prefix + "answers", Question: "Does the remote server answer a client that has no credentials?", Label: "answer without credentials"},
+			Answer:  starts,
+		}, {
+			Measure: about{Name: prefix + "lists_tools", Question: "Does the remote server list at least one tool?", Label: "list a tool"},
+			Answer:  listsTools,
+		}}),
+		topic("Grades", 0, grades(prefix)),
+		topic("Protocol revisions", 0, answers(prefix)),
+		topic("Protocol conformance", 0, ruleMeasures(prefix, subject, everyRule, result.GroupProtocol)),
+		topic("Tool definitions", 0, ruleMeasures(prefix, subject, everyRule, result.GroupTools, result.GroupGraph)),
+		topic("Change since the previous edition", Previous, ruleMeasures(prefix, subject, everyRule, result.GroupDrift)),
+	)
+}
+
+func fetched(s *Scanned) analysis.Value {
+	p := s.evidence().Package
+	if p == nil || p.Cause == "" {
+		return analysis.Unknown
+	}
+	return yesIf(p.Cause == result.OK || p.Cause == result.NoEntryPoint)
+}
+
+func starts(s *Scanned) analysis.Value {
+	start := s.evidence().Start
+	if start == nil {
+		return seen(s.server().Cause == result.NoEntryPoint, false)
+	}
+	return yesIf(start.Cause == result.OK || start.Stage == result.StageList)
+}
+
+func listsTools(s *Scanned) analysis.Value {
+	listing := s.evidence().Listing
+	if listing == nil {
+		return analysis.Unknown
+	}
+	return seen(listing.Incomplete == "", len(listing.Tools) > 0)
+}
+
+func wellExercised(s *Scanned) analysis.Value {
+	switch e := s.evidence().Exercise; {
+	case listsTools(s) == analysis.No:
+		return analysis.NA
+	case e == nil || e.Tools == 0:
+		return analysis.Unknown
+	default:
+		return yesIf(e.Ran*10 >= e.Tools*7)
+	}
+}
+
+func grades(prefix string) (measures []Measure[Scanned]) {
+	version := summaryVersion(scan.Rules())
+	for _, g := range []struct{ letter, severity string }{{"A", ""}, {"B", ""}, {"C", "low"}, {"D", "medium"}, {"F", "high"}} {
+		measures = append(measures, Measure[Scanned]{
+			Measure: about{
+				Name: prefix + "grade_" + strings.ToLower(g.letter), Version: version, Summary: true, Severity: g.severity,
+				Question: "Is the server's grade " + g.letter + "? Unknown if it has no grade.", Label: "have the grade " + g.letter,
+			},
+			Answer: func(s *Scanned) analysis.Value {
+				return seen(s.server().Grade != "", string(s.server().Grade) == g.letter)
+			},
+		})
+	}
+	return measures
+}

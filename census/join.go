@@ -1,0 +1,158 @@
+package census
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"mcpcensus/census/internal/roster"
+	"mcpcensus/census/queue"
+	"mcpcensus/census/store"
+	"mcpcensus/scan"
+)
+
+// WorkerOptions describe a process that scans the units of another's edition.
+type WorkerOptions struct {
+	DB string
+	// Edition, if set, is the only one to work on.
+	Edition string
+	// Workers is the number of units scanned at once, and MaxJobs, unless 0, the number after which to stop.
+	Workers, MaxJobs int
+	// Follow waits for more work when there is none.
+	Follow bool
+	// Scan gives this machine's cache and sandbox. An index or OSV source that it sets replaces the edition's.
+	Scan     scan.Options
+	Examiner []string
+	Log      *slog.Logger
+}
+
+// Work scans units until no edition has an open one. It waits if the edition has not begun.
+func Work(ctx context.Context, o WorkerOptions) error {
+	if o.Workers < 1 || o.MaxJobs < 0 {
+		return refuse("--workers must be at least 1, and --max-jobs cannot be negative")
+	}
+	db, err := store.Open(ctx, o.DB)
+	if err != nil {
+		return classify(err)
+	}
+	defer db.Close()
+	for done := 0; o.MaxJobs == 0 || done < o.MaxJobs; {
+		header, err := o.await(ctx, db)
+		if err != nil || header == nil {
+			return classify(err)
+		}
+		jobs, err := o.join(ctx, roster.Edition{DB: db, ID: header.ID}, header.Settings, max(o.MaxJobs-done, 0))
+		if err != nil {
+			return classify(err)
+		}
+		done += jobs
+	}
+	return nil
+}
+
+func readHeaders(ctx context.Context, db *store.DB, edition string) (headers []roster.Header, err error) {
+	err = db.Persist(ctx, func() (err error) {
+		headers, err = roster.Headers(ctx, db)
+		return err
+	})
+	return slices.DeleteFunc(headers, func(h roster.Header) bool { return edition != "" && h.ID != edition }), err
+}
+
+// await returns the oldest edition with an open unit, or nil if none is to be expected.
+func (o *WorkerOptions) await(ctx context.Context, db *store.DB) (*roster.Header, error) {
+	for waited, tick := false, time.Tick(watchInterval); ; waited = true {
+		headers, err := readHeaders(ctx, db, o.Edition)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(headers, func(h roster.Header) bool { return h.Open }); i >= 0 {
+			return &headers[i], nil
+		}
+		if !o.Follow && len(headers) > 0 && headers[len(headers)-1].Settings != nil {
+			o.Log.Info("no unit is left to scan; to wait for a later edition, name it with --edition or give --follow")
+			return nil, nil
+		}
+		if !waited {
+			o.Log.Info("waiting for an edition to begin")
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// join works on one edition until it has no open unit, and returns the number of jobs that it began.
+func (o *WorkerOptions) join(ctx context.Context, edition roster.Edition, settings []byte, maxJobs int) (int, error) {
+	w := &worker{roster: edition, log: o.Log.With("edition", edition.ID)}
+	if err := o.accept(ctx, settings, &w.orders); err != nil {
+		return 0, fmt.Errorf("this worker refuses the edition %s: %w", edition.ID, err)
+	}
+	jobs, err := openQueue(ctx, edition, o.Log)
+	if err != nil {
+		return 0, err
+	}
+	w.log.Info("joined the edition", "depth", w.orders.Depth, "workers", o.Workers)
+	group, working := errgroup.WithContext(ctx)
+	working, stop := context.WithCancel(working)
+	group.Go(func() error {
+		defer stop()
+		return w.work(working, jobs, o.Examiner, queue.Limits{Slots: o.Workers, Jobs: maxJobs})
+	})
+	group.Go(func() error {
+		defer stop()
+		return whileOpen(working, edition)
+	})
+	err = cmp.Or(group.Wait(), ctx.Err())
+	w.log.Info("left the edition", "jobs", w.jobs.Load())
+	return int(w.jobs.Load()), err
+}
+
+func whileOpen(ctx context.Context, edition roster.Edition) error {
+	for tick := time.Tick(2 * watchInterval); ; {
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return nil
+		}
+		headers, err := readHeaders(ctx, edition.DB, edition.ID)
+		if ctx.Err() == nil && (err != nil || len(headers) == 0 || !headers[0].Open) {
+			return err
+		}
+	}
+}
+
+// accept reads an edition's orders, unless this worker's results would not be like the others'.
+func (o *WorkerOptions) accept(ctx context.Context, settings []byte, orders *orders) error {
+	err := json.Unmarshal(settings, orders)
+	switch sandboxed := orders.Depth == scan.DepthSandbox; {
+	case orders.Format > ordersFormat:
+		return refuse("a newer release began it: its settings have format %d, and this one reads up to %d", orders.Format, ordersFormat)
+	case err != nil:
+		return err
+	case orders.Rules != scan.RulesVersion():
+		return refuse("it uses the rule versions %s (mcpcensus %s), and this worker has %s (mcpcensus %s)", orders.Rules, orders.Version, scan.RulesVersion(), o.Scan.Version)
+	case sandboxed && orders.Sandbox != o.Scan.Sandbox:
+		return refuse("it runs packages with --sandbox %s, and this worker has --sandbox %s", orders.Sandbox, o.Scan.Sandbox)
+	case sandboxed:
+		if err := scan.CheckSandbox(ctx, orders.Sandbox); err != nil {
+			return IncompleteError{fmt.Errorf("it needs the %s sandbox: %w\nRun `mcpcensus doctor` to see how to get it", orders.Sandbox, err)}
+		}
+	}
+	orders.NPMRegistry, orders.PyPIIndex = cmp.Or(o.Scan.NPMRegistry, orders.NPMRegistry), cmp.Or(o.Scan.PyPIIndex, orders.PyPIIndex)
+	if orders.OSV != "off" {
+		orders.OSV = cmp.Or(o.Scan.OSV, orders.OSV)
+	}
+	orders.Offline, orders.CacheDir, orders.CacheLimit = orders.Offline || o.Scan.Offline, o.Scan.CacheDir, o.Scan.CacheLimit
+	if _, err := orders.NewScanner(); err != nil {
+		return InputError{err}
+	}
+	return nil
+}

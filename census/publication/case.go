@@ -1,0 +1,140 @@
+package publication
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"mcpcensus/analysis"
+	"mcpcensus/scan/result"
+)
+
+// embargoDays is how long a maintainer has, from the day that the notice was sent.
+const embargoDays = 90
+
+// Case is one rule's high or critical findings on one subject, and what was done about them. Dates are YYYY-MM-DD.
+type Case struct {
+	ID string `json:"id"`
+	// Edition is the last one that had the finding.
+	Edition string        `json:"edition"`
+	Tier    analysis.Tier `json:"tier"`
+	// Subject is a frame key, a URL or an entry's name. Entry is the registry name that declares it.
+	Subject   string          `json:"subject"`
+	Entry     string          `json:"entry,omitempty"`
+	Version   string          `json:"version,omitempty"`
+	Rule      string          `json:"rule"`
+	Severity  result.Severity `json:"severity"`
+	Evidence  []string        `json:"evidence"`
+	Reproduce string          `json:"reproduce"`
+	History
+}
+
+// History is what the operator recorded about a case.
+type History struct {
+	Sent        string  `json:"sent,omitempty"`
+	EmbargoEnds string  `json:"embargo_ends,omitempty"`
+	Replies     []Event `json:"replies,omitempty"`
+	Rescans     []Event `json:"rescans,omitempty"`
+}
+
+// Event is a dated reply or outcome.
+type Event struct {
+	Date string `json:"date"`
+	Text string `json:"text"`
+}
+
+// The states of a case.
+const (
+	Unreported   = "unreported"
+	UnderEmbargo = "under embargo"
+	EmbargoOver  = "embargo over"
+)
+
+// State says where the case stands. It follows from the date sent alone, and a date that cannot be read counts as none.
+func (c *Case) State(now time.Time) string {
+	sent, err := time.Parse(time.DateOnly, c.Sent)
+	switch {
+	case err != nil:
+		return Unreported
+	case now.Before(sent.AddDate(0, 0, embargoDays)):
+		return UnderEmbargo
+	}
+	return EmbargoOver
+}
+
+// MarkSent records the day on which the operator sent the notice, which starts the embargo.
+func (c *Case) MarkSent(day time.Time) {
+	c.Sent, c.EmbargoEnds = day.Format(time.DateOnly), day.AddDate(0, 0, embargoDays).Format(time.DateOnly)
+}
+
+// AddReply records what the maintainer answered.
+func (c *Case) AddReply(day time.Time, text string) error {
+	if c.Sent == "" {
+		return fmt.Errorf("the notice of %s is not marked as sent: run `disclose sent` first", c.ID)
+	}
+	c.Replies = append(c.Replies, Event{day.Format(time.DateOnly), text})
+	return nil
+}
+
+// The outcomes of a rescan.
+const (
+	StillPresent = "still present"
+	Gone         = "no longer detected"
+	NotAssessed  = "not assessed"
+)
+
+// AddRescan records whether a later scan of the subject still has the finding, and returns that outcome.
+// A scan in which the rule could not conclude does not clear it.
+func (c *Case) AddRescan(day time.Time, scanned *result.Result) (string, error) {
+	at := slices.IndexFunc(scanned.Targets, c.scannedBy)
+	if at < 0 {
+		return "", fmt.Errorf("the result has no scan of %s", c.Subject)
+	}
+	outcome := NotAssessed
+	for _, verdict := range scanned.Targets[at].Rules {
+		switch {
+		case verdict.Rule == c.Rule && verdict.Outcome == result.Detected:
+			outcome = StillPresent
+		case verdict.Rule == c.Rule && verdict.Outcome == result.NotDetected:
+			outcome = Gone
+		}
+	}
+	c.Rescans = append(c.Rescans, Event{day.Format(time.DateOnly), outcome})
+	return outcome, nil
+}
+
+func (c *Case) scannedBy(t result.Target) bool {
+	if c.Tier == analysis.Registry {
+		return t.Kind == result.KindTools
+	}
+	return t.Target == c.Subject || strings.HasPrefix(t.Target, c.Subject+"@") || strings.HasPrefix(t.Target, c.Subject+"==")
+}
+
+// mostEvidence is how many findings a notice quotes.
+const mostEvidence = 10
+
+// Notice drafts the message to the maintainer, as plain text.
+func (c *Case) Notice() string {
+	rule := ruleByID(c.Rule)
+	subject := strings.TrimSpace(c.Subject + " " + c.Version)
+	lines := []string{
+		fmt.Sprintf("Subject: Security finding in %s: %s", subject, rule.Title), "", "Hello,", "",
+		fmt.Sprintf("An automated census of the MCP Registry (edition %s) flagged %s, which is listed as %s.", c.Edition, subject, c.Entry),
+		"The finding comes from a rule and may be a false alarm. If it is, please tell us.", "",
+		fmt.Sprintf("Finding: %s (%s, %s)", rule.Title, c.Rule, strings.Join(append([]string{string(c.Severity)}, rule.CWE...), ", ")), rule.Description, "", "Evidence:",
+	}
+	for _, evidence := range c.Evidence[:min(len(c.Evidence), mostEvidence)] {
+		lines = append(lines, "  - "+evidence)
+	}
+	if more := len(c.Evidence) - mostEvidence; more > 0 {
+		lines = append(lines, fmt.Sprintf("  - and %d more", more))
+	}
+	lines = append(lines, "", "To reproduce it:", "  "+c.Reproduce, "", "Suggested fix:", "  "+rule.Fix, "",
+		fmt.Sprintf("We keep this finding private for %d days from the day of this notice. Our reports give counts and name no server.", embargoDays),
+		"Please reply when you have a fix or a question, and we will scan again. Reference: "+c.ID)
+	for i, line := range lines {
+		lines[i] = result.Visible(line)
+	}
+	return strings.Join(lines, "\n") + "\n"
+}

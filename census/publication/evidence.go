@@ -1,0 +1,120 @@
+package publication
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"mcpcensus/analysis"
+	"mcpcensus/census/internal/layout"
+	"mcpcensus/census/internal/registry"
+	"mcpcensus/scan"
+	"mcpcensus/scan/result"
+)
+
+// ruleByID returns the rule with this id, or one with only an id if this release has none.
+func ruleByID(id string) result.Rule {
+	for _, r := range scan.Rules() {
+		if r.ID == id {
+			return r
+		}
+	}
+	return result.Rule{ID: id, Title: id}
+}
+
+// question asks a reviewer what is true, where a detector's own question asks what was flagged.
+func question(m analysis.Measure) string {
+	if m.Rule == "" {
+		return m.Question
+	}
+	r := ruleByID(m.Rule)
+	return fmt.Sprintf("Does the evidence show this? %s. %s", r.Title, r.Description)
+}
+
+// gather gives each item its subject and evidence, which holds no finding, outcome or grade.
+func (r *Run) gather(ctx context.Context, items []*item) error {
+	listed, scanned := map[string]bool{}, map[string][]*item{}
+	for _, it := range items {
+		if it.measure.Tier == analysis.Registry {
+			listed[it.unit] = true
+		} else {
+			scanned[it.unit] = append(scanned[it.unit], it)
+		}
+	}
+	entries, err := r.entries(ctx, listed)
+	if err != nil {
+		return err
+	}
+	for _, it := range items {
+		if entry := entries[it.unit]; entry != nil {
+			if err := it.show(entry.Name, entryEvidence(entry, it.measure)); err != nil {
+				return err
+			}
+		}
+	}
+	return r.results(func(unit layout.Scanned, res *result.Result) error {
+		for _, it := range scanned[unit.Unit] {
+			if err := it.show(unit.Key, serverEvidence(res.Targets[0].Servers[0].Evidence, it.measure)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// results visits the result of each scanned unit. It is an error if a row of the records has none.
+func (r *Run) results(visit func(layout.Scanned, *result.Result) error) error {
+	missing := map[string]bool{}
+	for record := range r.records.All() {
+		if record.Tier != analysis.Registry {
+			missing[record.Unit] = true
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	err := r.dir.WalkResults(func(unit layout.Scanned, res *result.Result) error {
+		delete(missing, unit.Unit)
+		return visit(unit, res)
+	})
+	if err == nil && len(missing) > 0 {
+		return fmt.Errorf("%s lacks the results of %d scanned units", r.dir.Private(), len(missing))
+	}
+	return err
+}
+
+func (it *item) show(subject string, evidence any) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(evidence)
+	it.subject, it.evidence = subject, bytes.TrimSpace(text.Bytes())
+	return err
+}
+
+func entryEvidence(e *registry.Entry, m analysis.Measure) map[string]any {
+	if m.Rule != "" {
+		return map[string]any{"title": e.Title, "description": e.Description}
+	}
+	return map[string]any{
+		"version": e.Version, "description": e.Description, "status": e.Status, "repository": e.Repository, "packages": e.Packages, "remotes": e.Remotes,
+	}
+}
+
+// serverEvidence keeps the parts that the measure's rule reads. A model's review is a verdict, and never shown.
+func serverEvidence(e result.Evidence, m analysis.Measure) result.Evidence {
+	switch ruleByID(m.Rule).Group {
+	case result.GroupTools, result.GroupGraph:
+		return result.Evidence{Listing: e.Listing}
+	case result.GroupSupply:
+		return result.Evidence{Package: e.Package}
+	case result.GroupProtocol:
+		return result.Evidence{Listing: e.Listing, Protocol: e.Protocol}
+	case result.GroupBehaviour:
+		return result.Evidence{Listing: e.Listing, Behaviour: e.Behaviour, Exercise: e.Exercise}
+	default:
+		e.Review = nil
+		return e
+	}
+}

@@ -1,0 +1,170 @@
+package publication
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/xuri/excelize/v2"
+
+	"mcpcensus/reports"
+)
+
+// ErrNamed is the error for a public file that names a third party.
+var ErrNamed = errors.New("public files must name no third party")
+
+// Guard checks that no file in dir holds any of names, which are entry names and frame keys.
+// A file that it cannot read is an error too.
+//
+// A qualified name (io.example/server, npm:server, @scope/server) is looked for everywhere. A bare one is
+// looked for only in what an operator typed, and only if it is no plain word: otherwise anybody
+// could stop the census by publishing a package called "report".
+func Guard(dir string, names []string) error {
+	g := newGuard(names)
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := g.checkFile(filepath.Join(dir, entry.Name())); err != nil {
+			return fmt.Errorf("%s: %w", entry.Name(), err)
+		}
+	}
+	m, err := reports.ReadManifest(dir)
+	if err != nil {
+		return err
+	}
+	for _, typed := range slices.Concat([]string{m.Edition, m.Seed}, m.Corrections, slices.Sorted(maps.Values(m.Labellers))) {
+		if err := g.checkTyped(typed); err != nil {
+			return fmt.Errorf("%s: %w", reports.ManifestFile, err)
+		}
+	}
+	return nil
+}
+
+// longestName is longer than any name that the registry, npm or PyPI allows.
+const longestName = 256
+
+// guard holds names in lower case.
+type guard struct {
+	qualified map[string]bool
+	bare      []string
+}
+
+func newGuard(names []string) *guard {
+	g := &guard{qualified: make(map[string]bool, len(names))}
+	for _, name := range names {
+		name = strings.ToLower(name)
+		g.add(name)
+		if ecosystem, pkg, _ := strings.Cut(name, ":"); ecosystem == "npm" || ecosystem == "pypi" {
+			g.add(pkg)
+		}
+	}
+	return g
+}
+
+func (g *guard) add(name string) {
+	namespace, _, slash := strings.Cut(name, "/")
+	qualified := slash && strings.ContainsAny(namespace, ".@") || strings.HasPrefix(name, "npm:") || strings.HasPrefix(name, "pypi:")
+	switch {
+	case qualified && len(name) <= longestName && !strings.ContainsFunc(name, endsName):
+		g.qualified[name] = true
+	case strings.ContainsAny(name, "-_./") && strings.ContainsFunc(name, func(r rune) bool { return 'a' <= r && r <= 'z' }):
+		g.bare = append(g.bare, name)
+	}
+}
+
+func isAlphanumeric(r rune) bool { return 'a' <= r && r <= 'z' || '0' <= r && r <= '9' }
+
+func endsName(r rune) bool { return !isAlphanumeric(r) && !strings.ContainsRune("._-~@/:", r) }
+
+func named(name string) error { return fmt.Errorf("it holds the name %q: %w", name, ErrNamed) }
+
+func (g *guard) checkFile(path string) error {
+	if filepath.Ext(path) == ".xlsx" {
+		return g.checkWorkbook(path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lines := bufio.NewReaderSize(file, 64<<10)
+	for {
+		line, readErr := lines.ReadString('\n')
+		if err := g.checkText(line); err != nil {
+			return err
+		}
+		if errors.Is(readErr, io.EOF) {
+			return nil
+		}
+		if readErr != nil {
+			return readErr
+		}
+	}
+}
+
+func (g *guard) checkWorkbook(path string) error {
+	book, err := excelize.OpenFile(path)
+	if err != nil {
+		return err
+	}
+	defer book.Close()
+	for _, sheet := range book.GetSheetList() {
+		rows, err := book.GetRows(sheet, excelize.Options{RawCellValue: true})
+		if err != nil {
+			return err
+		}
+		if err := g.checkText(strings.Join(slices.Concat(rows...), "\n")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkText looks up each part of a word that starts and ends where a name can.
+func (g *guard) checkText(text string) error {
+	if !hasQualifier(text) {
+		return nil
+	}
+	for word := range strings.FieldsFuncSeq(strings.ToLower(text), endsName) {
+		if !hasQualifier(word) {
+			continue
+		}
+		for start := range len(word) {
+			for end := start + 1; end <= min(len(word), start+longestName) && isEdge(word, start-1); end++ {
+				if isEdge(word, end) && g.qualified[word[start:end]] {
+					return named(word[start:end])
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func hasQualifier(text string) bool {
+	return strings.Contains(text, "/") || strings.Contains(text, ":")
+}
+
+// isEdge reports whether a name can stand next to this position.
+func isEdge(text string, at int) bool {
+	return at < 0 || at >= len(text) || !isAlphanumeric(rune(text[at]))
+}
+
+func (g *guard) checkTyped(text string) error {
+	text = strings.ToLower(text)
+	for _, name := range g.bare {
+		for start := range max(len(text)-len(name)+1, 0) {
+			if strings.HasPrefix(text[start:], name) && isEdge(text, start-1) && isEdge(text, start+len(name)) {
+				return named(name)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,246 @@
+package publication
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"mcpcensus/analysis"
+	"mcpcensus/census/internal/frame"
+	"mcpcensus/census/internal/layout"
+	"mcpcensus/reports"
+	"mcpcensus/scan/result"
+)
+
+// ErrEmbargo is the refusal to publish while a critical finding is unreported or under embargo.
+var ErrEmbargo = errors.New("not published")
+
+// Release says how to publish a run.
+type Release struct {
+	// Root is the folder that holds data/editions and reports/editions.
+	Root string
+	// Ledger is the disclosure ledger; it defaults to the run's own.
+	Ledger string
+	// Withhold leaves out the columns that show a critical finding that is unreported or under embargo.
+	Withhold bool
+	// Reason is why a published edition needs a new revision.
+	Reason string
+	// Credit says who captured the snapshot.
+	Credit string
+	Now    time.Time
+}
+
+// Published tells what Publish did.
+type Published struct {
+	Manifest *analysis.Manifest
+	// Data and Reports are the edition's two folders.
+	Data, Reports string
+	// Unchanged is true if the edition was already published as it is.
+	Unchanged bool
+	Warnings  []string
+}
+
+// Publish copies the run's public half into the project's editions. Its reports are made again from the
+// records that are published, its own and the earlier editions', so that a stranger can verify them.
+func (r *Run) Publish(ctx context.Context, release Release) (*Published, error) {
+	manifest := *r.manifest
+	manifest.Source.Credit = cmp.Or(release.Credit, manifest.Source.Credit)
+	columns, err := r.clear(ctx, release, &manifest)
+	if err != nil {
+		return nil, err
+	}
+	previous, err := publishedEarlier(release.Root, &manifest)
+	if err != nil {
+		return nil, err
+	}
+	p := &Published{
+		Data:     filepath.Join(release.Root, dataTree, editions, manifest.Edition),
+		Reports:  filepath.Join(release.Root, reportsTree, editions, manifest.Edition),
+		Warnings: smallGroups(r.records, manifest.Measures),
+	}
+	old, err := p.current()
+	if err != nil {
+		return nil, err
+	}
+	reason := strings.TrimSpace(release.Reason)
+	switch {
+	case old == nil && reason != "":
+		return nil, fmt.Errorf("--reason is for a correction, and %s is not published yet", p.Data)
+	case old != nil:
+		manifest.Revision, manifest.Corrections = old.Revision+1, append(slices.Clone(old.Corrections), reason)
+		manifest.Source.Credit = cmp.Or(manifest.Source.Credit, old.Source.Credit)
+	}
+	defer os.RemoveAll(staged(p.Data))
+	defer os.RemoveAll(staged(p.Reports))
+	edition, err := r.stage(ctx, staged(p.Reports), manifest, columns, previous, nil)
+	if err != nil {
+		return nil, err
+	}
+	p.Manifest = edition.Manifest
+	return p, p.install(old, reason)
+}
+
+// Embargoed returns the critical cases that are unreported or under embargo, by the ledger at a path or else the run's own.
+func (r *Run) Embargoed(ctx context.Context, ledgerPath string, now time.Time) ([]*Case, error) {
+	ledger, err := r.OpenLedger(ctx, ledgerPath)
+	if err != nil {
+		return nil, err
+	}
+	defer ledger.Close()
+	return slices.DeleteFunc(slices.Clone(ledger.Current()), func(c *Case) bool {
+		return c.Severity != result.Critical || c.State(now) == EmbargoOver
+	}), nil
+}
+
+// clear applies the embargo: it returns the columns that may be published, and takes the others out of the manifest.
+func (r *Run) clear(ctx context.Context, release Release, manifest *analysis.Manifest) ([]string, error) {
+	open, err := r.Embargoed(ctx, release.Ledger, release.Now)
+	if err != nil {
+		return nil, err
+	}
+	if len(open) > 0 && !release.Withhold {
+		return nil, embargoError(open, release.Now)
+	}
+	withheld := map[string]bool{}
+	for _, m := range manifest.Measures {
+		if slices.ContainsFunc(open, func(c *Case) bool { return m.Tier == c.Tier && (m.Summary || m.Rule == c.Rule) }) {
+			withheld[m.Name], withheld[analysis.AuditColumn(m.Name)] = true, true
+		}
+	}
+	manifest.Measures = slices.DeleteFunc(slices.Clone(manifest.Measures), func(m analysis.Measure) bool { return withheld[m.Name] })
+	// The digests of records that were never published would let a guess at the withheld cells be tested.
+	manifest.Relabelled, manifest.Labellers = nil, nil
+	var columns []string
+	for _, column := range r.records.Columns() {
+		if withheld[column] {
+			manifest.Withheld = append(manifest.Withheld, column)
+			continue
+		}
+		columns = append(columns, column)
+		if labeller := r.manifest.Labellers[column]; labeller != "" {
+			if manifest.Labellers == nil {
+				manifest.Labellers = map[string]string{}
+			}
+			manifest.Labellers[column] = labeller
+		}
+	}
+	return columns, nil
+}
+
+func embargoError(open []*Case, now time.Time) error {
+	const mostShown = 10
+	text := fmt.Sprintf("critical findings that are unreported or under embargo: %d", len(open))
+	for _, c := range open[:min(len(open), mostShown)] {
+		text += fmt.Sprintf("\n%s %s: %s", c.ID, c.Rule, c.State(now))
+		if c.State(now) == UnderEmbargo {
+			text += " until " + c.EmbargoEnds
+		}
+	}
+	return fmt.Errorf("%w: %s\nSee `mcpcensus disclose`, or use --withhold to publish without the columns that show them", ErrEmbargo, text)
+}
+
+// publishedEarlier returns the published records of the editions that a manifest builds on, and makes it cite those.
+func publishedEarlier(root string, manifest *analysis.Manifest) ([]string, error) {
+	manifest.Previous = slices.Clone(manifest.Previous)
+	var paths []string
+	for i := range manifest.Previous {
+		earlier := &manifest.Previous[i]
+		path := filepath.Join(root, dataTree, editions, earlier.Edition, reports.RecordsFile)
+		earlier.Digests.Records = ""
+		if !layout.Exists(path) && i < len(manifest.Previous)-1 {
+			continue
+		}
+		if !layout.Exists(path) {
+			return nil, fmt.Errorf("publish edition %s first: without its records nobody could verify the change since then", earlier.Edition)
+		}
+		published, err := intact(filepath.Dir(path))
+		if err != nil {
+			return nil, err
+		}
+		earlier.Digests.Records, paths = published.Digests.Records, append(paths, path)
+	}
+	return paths, nil
+}
+
+// intact returns the manifest of a published edition whose records have not been changed in place.
+func intact(dir string) (*analysis.Manifest, error) {
+	manifest, err := reports.ReadManifest(dir)
+	if err != nil {
+		return nil, err
+	}
+	if digest, err := frame.FileDigest(filepath.Join(dir, reports.RecordsFile)); err != nil {
+		return nil, err
+	} else if digest != manifest.Digests.Records {
+		return nil, fmt.Errorf("the records in %s were changed in place: restore them first", dir)
+	}
+	return manifest, nil
+}
+
+// current returns the manifest of the revision that is published now, or nil if there is none.
+func (p *Published) current() (*analysis.Manifest, error) {
+	if err := cmp.Or(restore(p.Data), restore(p.Reports)); err != nil {
+		return nil, err
+	}
+	switch data, rendered := layout.Exists(p.Data), layout.Exists(p.Reports); {
+	case data != rendered:
+		return nil, fmt.Errorf("only one of %s and %s exists: restore the other first", p.Data, p.Reports)
+	case !data:
+		return nil, nil
+	}
+	return intact(p.Data)
+}
+
+// install moves the staged edition into place, and the revision that it supersedes into rN.
+func (p *Published) install(old *analysis.Manifest, reason string) error {
+	if old != nil {
+		// A repeated command changes nothing.
+		repeated := reason == "" || len(old.Corrections) > 0 && reason == old.Corrections[len(old.Corrections)-1]
+		if repeated && sameContent(*old, *p.Manifest) {
+			p.Manifest, p.Unchanged = old, true
+			return nil
+		}
+		if reason == "" {
+			return fmt.Errorf("%s is already published and is never changed in place: give --reason to publish revision %d", p.Data, old.Revision+1)
+		}
+	}
+	if err := cmp.Or(os.RemoveAll(staged(p.Data)), os.MkdirAll(staged(p.Data), 0o755)); err != nil {
+		return err
+	}
+	for _, name := range []string{reports.RecordsFile, reports.ManifestFile} {
+		if err := os.Rename(filepath.Join(staged(p.Reports), name), filepath.Join(staged(p.Data), name)); err != nil {
+			return err
+		}
+	}
+	if old != nil {
+		if err := cmp.Or(supersede(p.Data, old.Revision), supersede(p.Reports, old.Revision)); err != nil {
+			return err
+		}
+	}
+	return swap(p.Data, p.Reports)
+}
+
+func sameContent(a, b analysis.Manifest) bool {
+	a.Revision, a.Corrections = b.Revision, b.Corrections
+	return reflect.DeepEqual(a, b)
+}
+
+// supersede copies the files of dir into rN of its staged replacement, and older revisions beside that.
+func supersede(dir string, revision int) error {
+	kept := filepath.Join(staged(dir), fmt.Sprintf("r%d", revision))
+	if err := os.CopyFS(kept, os.DirFS(dir)); err != nil {
+		return err
+	}
+	for _, older := range layout.Subfolders(kept) {
+		if err := os.Rename(older, filepath.Join(staged(dir), filepath.Base(older))); err != nil {
+			return err
+		}
+	}
+	return nil
+}

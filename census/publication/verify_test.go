@@ -1,0 +1,86 @@
+package publication_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/xuri/excelize/v2"
+
+	"mcpcensus/census/publication"
+)
+
+func TestVerifyNamesWhatDiffers(t *testing.T) {
+	for _, c := range []struct{ file, old, replacement, want string }{
+		{"figures.json", `"yes": 40`, `"yes": 39`, "figures sample/npm/m_starts yes is 39, but the records give 40"},
+		{"figures.json", `"estimate": 0.025`, `"estimate": 0.025001`, "m_scope_mismatch estimate"},
+		{"figures.json", `"high": 1,`, `"high": null,`, "m_starts high is null"},
+		{"figures.json", `"measure": "m_starts"`, `"measure": "m_stops"`, "figures sample/npm/m_starts is missing"},
+		{"figures.json", `"audits": []`, `"audits": [{"measure": "m_x"}]`, "audits m_x does not follow"},
+		{"figures.json", `"previous": [`, `"previous": [], "x": [`, "previous [0] is missing"},
+		{"records.csv", ",yes\n", ",no\n", "m_scope_mismatch yes is 1, but the records give 0"},
+		{"records.csv", "\n", "\r\n", "records.csv: its SHA-256 digest"},
+		{"records.csv", ",yes\n", ",perhaps\n", `m_scope_mismatch is "perhaps"`},
+		{"manifest.json", `"size": 40`, `"size": 41`, "stratum npm"},
+		{"manifest.json", `"2026-03"`, `"2026-04"`, "edition: the manifest has 2026-04"},
+		{"manifest.json", `"seed"`, `"withheld": ["m_starts"], "seed"`, "has it as withheld"},
+		{"../../feb/public/records.csv", ",yes\n", ",no\n", "not the one that the manifest has for edition 2026-02"},
+	} {
+		out := t.TempDir()
+		dir := finishedRun(t, out+"/mar", "2026-03", 0, finishedRun(t, out+"/feb", "2026-02", 0))
+		edit(t, filepath.Join(dir, "public", c.file), c.old, c.replacement)
+		v, err := publication.Verify(t.Context(), dir, nil, nil)
+		if got := strings.Join(v.Differences, "\n"); err != nil || !strings.Contains(got, c.want) {
+			t.Errorf("got %.500q, %v; want %q", got, err, c.want)
+		}
+	}
+}
+
+func TestVerifyComparesValuesNotBytes(t *testing.T) {
+	dir := finishedRun(t, t.TempDir(), "e", 0)
+	edit(t, dir+"/public/figures.json", `"estimate": 0.025`, `"estimate":2.50000000000001e-2`)
+	write(t, dir+"/public/index.html", "rendered by another release")
+	verifies(t, dir, "public")
+	edit(t, dir+"/public/figures.json", `"format": 1`, `"format": 2`)
+	_, err := publication.Verify(t.Context(), dir, nil, nil)
+	fails(t, err, "use a newer mcpcensus")
+}
+
+func TestVerifyNeedsTheEarlierEdition(t *testing.T) {
+	february := finishedRun(t, t.TempDir()+"/far/away", "2026-02", 0)
+	march := finishedRun(t, t.TempDir()+"/else/where", "2026-03", 0, february)
+	v, err := publication.Verify(t.Context(), march, nil, nil)
+	if _, missing := errors.AsType[*publication.MissingError](err); !missing || len(v.Differences) > 0 {
+		t.Errorf("got %v, %v", v.Differences, err)
+	}
+	for _, previous := range []string{february, february + "/public", february + "/public/records.csv"} {
+		if v, err := publication.Verify(t.Context(), march, []string{previous}, nil); err != nil || len(v.Differences) > 0 {
+			t.Errorf("with %s: %v, %v", previous, v.Differences, err)
+		}
+	}
+}
+
+func TestGuard(t *testing.T) {
+	names := []string{"io.example/Server", "npm:@scope/tool", "pypi:left-pad", "npm:report", "npm:tool-poisoning", "yes", "n/a"}
+	for text, named := range map[string]bool{
+		"see IO.EXAMPLE/SERVER.": true, "<td>x/io.example/server</td>": true, `"@scope/tool@1.0"`: true, "a\n" + strings.Repeat("-", 70000) + " pypi:left-pad": true,
+		"io.example/servers": false, "this report: yes, n/a, flagged by tool-poisoning": false,
+	} {
+		dir := finishedRun(t, t.TempDir(), "e", 0) + "/public"
+		write(t, dir+"/extra.txt", text)
+		if err := publication.Guard(dir, names); errors.Is(err, publication.ErrNamed) != named || !named && err != nil {
+			t.Errorf("%.40q: %v", text, err)
+		}
+	}
+	dir := finishedRun(t, t.TempDir(), "left-pad-2", 0) + "/public"
+	fails(t, publication.Guard(dir, names), `manifest.json: it holds the name "left-pad"`)
+	book := excelize.NewFile()
+	check(t, errors.Join(book.SetCellStr("Sheet1", "C3", "io.example/server"), book.SaveAs(dir+"/report.xlsx")))
+	fails(t, publication.Guard(dir, names), `report.xlsx: it holds the name "io.example/server"`)
+	write(t, dir+"/report.xlsx", "damaged")
+	fails(t, publication.Guard(dir, nil), "report.xlsx")
+	check(t, os.Mkdir(dir+"/a", 0o700))
+	fails(t, publication.Guard(dir, nil), "directory")
+}

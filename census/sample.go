@@ -1,0 +1,117 @@
+package census
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"mcpcensus/census/internal/frame"
+	"mcpcensus/census/internal/layout"
+	"mcpcensus/census/internal/registry"
+)
+
+// fixSample settles the snapshot, the frame, the seed and the draw, in that order.
+func (r *run) fixSample(ctx context.Context) (err error) {
+	begun := r.plan != nil
+	if begun {
+		r.population, err = reread(ctx, r.dir, r.plan.Snapshot)
+	} else {
+		err = r.begin(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if err := r.register(ctx); err != nil {
+		if _, refused := errors.AsType[InputError](err); refused && !begun {
+			os.Remove(r.dir.Private(planFile))
+		}
+		return err
+	}
+	seeds, err := r.previous.seeds()
+	if err != nil {
+		return err
+	}
+	absent := r.population.Assign(r.plan.Seed, seeds)
+	r.sample = r.population.Draw(r.Sample)
+	r.digests.Snapshot = r.plan.Snapshot
+	r.Log.Info("drew the sample", "entries", len(r.population.Entries), "frame", len(r.population.Units), "drawn", len(r.sample), "seed", r.plan.Seed)
+	return errors.Join(
+		r.writeUnits(layout.Frame, r.population.Units, &r.digests.Frame),
+		r.writeUnits(layout.Sample, r.sample, &r.digests.Sample),
+		r.writeUnits(layout.Absent, absent.Units(), new(string)),
+	)
+}
+
+func (r *run) writeUnits(name string, units []frame.Unit, digest *string) error {
+	err := layout.WriteFile(r.dir.Private(name), func(w io.Writer) error { return frame.WriteUnits(w, units) })
+	if err == nil {
+		*digest, err = frame.FileDigest(r.dir.Private(name))
+	}
+	return err
+}
+
+// begin takes the snapshot, and writes the key and last the plan, which makes the edition exist.
+func (r *run) begin(ctx context.Context) (err error) {
+	if err := r.chooseKey(); err != nil {
+		return err
+	}
+	r.plan = r.newPlan()
+	snapshot := r.dir.Private(layout.Snapshot)
+	if r.plan.Source, r.plan.Snapshot, err = r.takeSnapshot(ctx, snapshot); err != nil {
+		return err
+	}
+	if r.population, err = frame.Read(ctx, snapshot); err != nil {
+		if bad, ok := errors.AsType[*registry.SnapshotError](err); ok && r.Snapshot != "" {
+			bad.Path = r.Snapshot
+		}
+		return err
+	}
+	if warning := r.population.Warning(); warning != "" {
+		r.Log.Warn(warning)
+	}
+	r.plan.Source.Rows, r.plan.Source.Invalid = r.population.Rows, r.population.Malformed
+	if r.Seed == "" {
+		r.plan.Seed, r.plan.RandomSeed = strings.ToLower(rand.Text()), true
+	}
+	if err := layout.WriteBytes(r.dir.Private(layout.KeyFile), fmt.Appendf(nil, "%s\n", r.key)); err != nil {
+		return err
+	}
+	return r.plan.write(r.dir)
+}
+
+func (r *run) chooseKey() error {
+	if r.previous != nil {
+		inherited, err := layout.ReadKey(r.previous.dir.Private(layout.KeyFile))
+		switch {
+		case r.key == nil && err != nil:
+			return refuse("--previous: %w\nGive the series' key with --key", err)
+		case r.key == nil:
+			r.key = inherited
+		case err == nil && !bytes.Equal(r.key, inherited):
+			r.Log.Warn("--key is not the previous edition's key, so no unit will be paired with its earlier self")
+		}
+	}
+	if r.key == nil {
+		r.key = layout.NewKey()
+	}
+	if r.key.Weak() {
+		r.Log.Warn("the pseudonym key is short enough to guess; make one with `openssl rand -hex 32`")
+	}
+	return nil
+}
+
+// reread returns the population of an edition's own snapshot, unless that file has changed since it had a digest.
+func reread(ctx context.Context, dir layout.Dir, digest string) (*frame.Population, error) {
+	path := dir.Private(layout.Snapshot)
+	if same, err := frame.SnapshotMatches(path, digest); err != nil {
+		return nil, InputError{err}
+	} else if !same {
+		return nil, refuse("%s is not the snapshot that its edition was begun with", path)
+	}
+	return frame.Read(ctx, path)
+}
