@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"mcpcensus/census/registrytest"
+	"mcpcensus/scan/npmtest"
+	"mcpcensus/scan/pypitest"
+)
+
+func TestCensus(t *testing.T) {
+	registry, npm, pypi := registrytest.New(t, slices.Collect(registrytest.Synthetic(10))...), npmtest.New(t), pypitest.New(t)
+	npm.Add(npmtest.Package{Name: "server-0000000"})
+	pypi.Add(pypitest.Package{Name: "server-0000004"})
+	runScripts(t, "census", func(env *testscript.Env) error {
+		env.Setenv("REGISTRY", registry.URL)
+		env.Setenv("MCPCENSUS_NPM_REGISTRY", npm.URL)
+		env.Setenv("MCPCENSUS_PYPI_INDEX", pypi.URL)
+		return nil
+	})
+}
+
+func TestInterruptedJSONLog(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	var log bytes.Buffer
+	args := []string{"crawl", "--registry", registrytest.New(t).URL, "--out", filepath.Join(t.TempDir(), "snapshot.jsonl"), "--log-format", "json"}
+	code := Run(ctx, args, nil, io.Discard, &log)
+	var last struct {
+		Error    string
+		ExitCode int `json:"exit_code"`
+	}
+	for line := range strings.Lines(log.String()) {
+		if err := json.Unmarshal([]byte(line), &last); err != nil {
+			t.Errorf("%q is not JSON: %v", line, err)
+		}
+	}
+	if code != exitIncomplete || last.ExitCode != code || !strings.HasPrefix(last.Error, "interrupted") {
+		t.Errorf("exit %d after %s", code, &log)
+	}
+}
+
+func TestMeter(t *testing.T) {
+	for bars, want := range map[bool][]string{
+		true:  {"(90/100)", "scanning, ETA unknown", "\r\x1b[Ktime="},
+		false: {"msg=scanning done=100 total=100 eta=0s\n"},
+	} {
+		var screen bytes.Buffer
+		m := (&logFlags{"text", "info"}).newMeter(&screen)
+		m.bars = bars
+		m.progress("crawling", 5, 0)
+		m.progress("scanning", 90, 100)
+		m.log.Info("a line")
+		m.progress("scanning", 100, 100)
+		m.clear()
+		for _, text := range want {
+			if !strings.Contains(screen.String(), text) || strings.Contains(screen.String(), "\r") != bars {
+				t.Errorf("want %q in %q", text, &screen)
+			}
+		}
+	}
+}

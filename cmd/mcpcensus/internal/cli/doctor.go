@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mcpcensus/scan"
+	"mcpcensus/scan/result"
+)
+
+func newDoctorCommand() *cobra.Command {
+	var install bool
+	kind := result.SandboxGVisor
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check that this machine can run servers, and say how to mend what it lacks",
+		Long: `Doctor starts a real sandbox and runs its self-test, looks for the runtimes that
+servers need, and says how to get what is missing. It exits with 4 when the sandbox
+cannot run. Configs, tools files and --depth artifact need none of this.
+
+The sandbox uses the runsc that MCPCENSUS_RUNSC names, else the one on PATH, else
+the one in your cache folder. --install-gvisor builds that last one from pinned
+source, with Go and a C compiler, unless there is already one to use.`,
+		Example: "  mcpcensus doctor\n  mcpcensus doctor --install-gvisor",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if install {
+				if err := scan.InstallGVisor(cmd.Context(), cmd.ErrOrStderr()); err != nil {
+					return incomplete(err)
+				}
+			}
+			return diagnose(cmd.Context(), cmd.OutOrStdout(), kind)
+		},
+	}
+	cmd.Flags().BoolVar(&install, "install-gvisor", false, "first build gVisor into the cache folder, if it is missing")
+	choiceFlag(cmd, &kind, "sandbox", "the sandbox that must work", result.SandboxGVisor, result.SandboxDev)
+	return cmd
+}
+
+// diagnosis is one line of the doctor's report. The error of its check holds the fix.
+type diagnosis struct {
+	name, purpose string
+	// sandbox is the kind that this line is about, if it is about one.
+	sandbox string
+	check   func(context.Context) (detail string, err error)
+}
+
+func diagnoses() []diagnosis {
+	return []diagnosis{
+		{"namespaces", "any sandbox", "", func(context.Context) (string, error) {
+			return "user, mount, PID and network, with veth and nftables", scan.CheckNamespaces()
+		}},
+		{"gVisor", "running servers", result.SandboxGVisor, func(ctx context.Context) (string, error) {
+			program, _ := scan.FindGVisor() // The check says why there is none.
+			return "self-test passed with " + program, scan.CheckSandbox(ctx, result.SandboxGVisor)
+		}},
+		{"bubblewrap", "--sandbox dev", result.SandboxDev, func(ctx context.Context) (string, error) {
+			return "self-test passed, for --sandbox dev", scan.CheckSandbox(ctx, result.SandboxDev)
+		}},
+		{"node", "npm packages", "", versionCheck(20, 0, "install Node.js 20 or later", "node", "--version")},
+		{"npm", "npm packages", "", versionCheck(9, 0, "install Node.js with its npm, 9 or later", "npm", "--version")},
+		{"python", "PyPI packages", "", versionCheck(3, 10, "install Python 3.10 or later", "python3", "--version")},
+		{"pip", "PyPI packages", "", versionCheck(22, 3, "install pip 22.3 or later (on Debian, python3-pip)", "python3", "-I", "-m", "pip", "--version")},
+	}
+}
+
+func diagnose(ctx context.Context, w io.Writer, kind string) error {
+	list := diagnoses()
+	details, errs := make([]string, len(list)), make([]error, len(list))
+	var checks sync.WaitGroup
+	for i, d := range list {
+		checks.Go(func() { details[i], errs[i] = d.check(ctx) })
+	}
+	checks.Wait()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	var verdict error
+	for i, d := range list {
+		if errs[i] == nil {
+			fmt.Fprintf(w, "ok       %-11s %s\n", d.name, result.Visible(details[i]))
+			continue
+		}
+		fmt.Fprintf(w, "missing  %-11s needed for %s\n%21s%s\n", d.name, d.purpose, "", result.Visible(errs[i].Error()))
+		if d.sandbox == kind {
+			verdict = incomplete(errors.New("the sandbox cannot run; config scans and --depth artifact or registry work without it"))
+		}
+	}
+	return verdict
+}
+
+// versionCheck runs a command that prints a version, and holds that to a minimum.
+func versionCheck(minMajor, minMinor int, fix string, command ...string) func(context.Context) (string, error) {
+	return func(ctx context.Context) (string, error) {
+		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+		defer cancel()
+		output, err := exec.CommandContext(ctx, command[0], command[1:]...).Output()
+		if errors.Is(err, exec.ErrNotFound) {
+			return "", fmt.Errorf("%s is not on PATH: %s", command[0], fix)
+		} else if err != nil {
+			return "", fmt.Errorf("'%s' failed: %s", strings.Join(command, " "), fix)
+		}
+		for word := range strings.FieldsSeq(string(output)) {
+			var major, minor int
+			word = strings.TrimPrefix(word, "v")
+			if _, err := fmt.Sscanf(word, "%d.%d", &major, &minor); err != nil {
+				continue
+			}
+			if major < minMajor || major == minMajor && minor < minMinor {
+				return "", fmt.Errorf("%s is too old: %s", word, fix)
+			}
+			return word, nil
+		}
+		return "", fmt.Errorf("'%s' printed no version: %s", strings.Join(command, " "), fix)
+	}
+}

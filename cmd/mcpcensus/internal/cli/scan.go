@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mcpcensus/census/history"
+	"mcpcensus/census/store"
+	"mcpcensus/scan"
+	"mcpcensus/scan/result"
+)
+
+type scanCommand struct {
+	*scanFlags
+	from, baseline, db string
+}
+
+func newScanCommand() *cobra.Command {
+	c := &scanCommand{}
+	cmd := &cobra.Command{
+		Use:   "scan [TARGET...] [-- COMMAND ARG...]",
+		Short: "Scan client configs, tool definitions, packages or remote servers",
+		Long: `Scan says what is wrong and how to fix it. With no target it finds this user's client configs.
+
+A target is a client config or tools file ("-" is standard input), a folder, npm:NAME[@VERSION],
+pypi:NAME[==VERSION], a local package (folder, .tgz, .whl), a URL, or a command after "--".
+Files are only read, with no network. Packages and commands run only in the sandbox.`,
+		Example: `  mcpcensus scan
+  mcpcensus scan .mcp.json --connect
+  mcpcensus scan npm:@modelcontextprotocol/server-memory --format html --out report.html
+  mcpcensus scan -- node ./server.js`,
+		RunE: c.run,
+	}
+	c.scanFlags = addScanFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&c.from, "from", "", "run today's rules on the evidence in a saved JSON `result`, and start nothing")
+	flags.StringVar(&c.baseline, "baseline", "", "show what changed since a saved JSON `result` or lock file")
+	flags.BoolVar(&c.report.failOnDrift, "fail-on-drift", false, "give exit 3 when something changed")
+	flags.StringVar(&c.db, "db", "", "keep the scan in this SQLite `file` or PostgreSQL URL, and compare with the previous one there")
+	return cmd
+}
+
+func (c *scanCommand) run(cmd *cobra.Command, args []string) error {
+	switch {
+	case c.from != "" && len(args) > 0:
+		return badInput(errors.New("--from takes its targets from the saved result: name no others"))
+	case c.report.failOnDrift && c.baseline == "" && c.db == "":
+		return badInput(errors.New("--fail-on-drift needs something to compare with: --baseline or --db"))
+	}
+	// A JSON result may take the place of the one that it was made from; no other format can stand in for it.
+	for _, o := range c.report.outputs() {
+		if err := checkWritable(o.path, []string{c.from, c.baseline}); err != nil && o.format != "json" {
+			return badInput(err)
+		}
+	}
+	scanner, targets, err := prepareScan(cmd, c.scanFlags, args)
+	if err != nil {
+		return err
+	}
+	var baseline *result.Result
+	if c.baseline != "" {
+		if baseline, err = readSaved(c.baseline); err != nil {
+			return err
+		}
+	}
+	var db *store.DB
+	if c.db != "" {
+		if db, err = openDatabase(cmd, c.db); err != nil {
+			return err
+		}
+		defer db.Close()
+	}
+	res, err := c.result(cmd, scanner, targets)
+	if err != nil {
+		return err
+	}
+	if c.report.failOnDrift {
+		scan.RequireListings(cmp.Or(baseline, &result.Result{}), res)
+	}
+	var databaseErr error
+	if baseline != nil {
+		scanner.Compare(baseline, res, commandLine(scanner, res, "scan", "--baseline", c.baseline))
+	} else if db != nil {
+		// The address may hold a password.
+		databaseErr = history.Compare(cmd.Context(), db, scanner, res, commandLine(scanner, res, "scan", "--db", "DATABASE"))
+	}
+	if db != nil && databaseErr == nil {
+		_, databaseErr = history.Keep(cmd.Context(), db, res, time.Now())
+	}
+	// The scan is reported even if it could not be kept.
+	return cmp.Or(databaseErr, c.report.write(cmd, res))
+}
+
+func openDatabase(cmd *cobra.Command, address string) (*store.DB, error) {
+	db, err := store.Open(cmd.Context(), address)
+	switch {
+	case errors.Is(err, store.ErrAddress):
+		return nil, badInput(err)
+	case err != nil:
+		return nil, incomplete(err)
+	}
+	return db, nil
+}
+
+func (c *scanCommand) result(cmd *cobra.Command, scanner *scan.Scanner, targets []scan.Target) (*result.Result, error) {
+	if c.from == "" {
+		return runScan(cmd, scanner, targets)
+	}
+	res, err := readSaved(c.from)
+	if err == nil {
+		scanner.Rejudge(res)
+	}
+	return res, err
+}

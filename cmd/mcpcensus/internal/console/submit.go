@@ -1,0 +1,218 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/net/http/httpguts"
+
+	"mcpcensus/census/history"
+	"mcpcensus/scan"
+	"mcpcensus/scan/result"
+)
+
+const (
+	secretsLife = 24 * time.Hour
+	configsLife = time.Hour
+	configsHeld = 32
+	maxName     = 80
+	// orderFormat is the version of the JSON form of an order.
+	orderFormat = 1
+)
+
+// order is a package or a URL to scan, as a job holds it.
+type order struct {
+	Format int             `json:"format"`
+	Target string          `json:"target,omitempty"`
+	Active bool            `json:"active,omitempty"`
+	Scope  json.RawMessage `json:"scope,omitempty"`
+	// Holder, if set, names the process that has the order in its memory, because it holds credentials.
+	Holder  string      `json:"holder,omitempty"`
+	Headers http.Header `json:"-"`
+}
+
+// submission is what a form or the API asks for: an order, or a pasted text with an optional name.
+type submission struct {
+	order
+	Content, Name string
+}
+
+// submit starts a scan and returns its id.
+func (c *Console) submit(ctx context.Context, s submission) (string, error) {
+	s.Target, s.Name = strings.TrimSpace(s.Target), strings.TrimSpace(s.Name)
+	if isDocument(s.Target) && s.Content == "" {
+		s.Target, s.Content = "", s.Target
+	}
+	if string(bytes.Join(bytes.Fields(s.Scope), nil)) == "{}" {
+		s.Scope = nil
+	}
+	options := c.scanOptions(s.order)
+	options.OSV = "" // Neither consent nor a pasted text needs it.
+	scanner, err := scan.New(options)
+	if errors.Is(err, scan.ErrAuthorizationRequired) {
+		return "", noConsent(err)
+	} else if err != nil {
+		return "", err
+	}
+	// Consent comes before any other look at the target.
+	refused := scanner.Authorize(s.Target)
+	switch {
+	case errors.Is(refused, scan.ErrAuthorizationRequired):
+		return "", noConsent(refused)
+	case s.Active && !scanner.InScope(s.Target):
+		return "", unprocessable("authorization_required", "an active scan needs a URL as its target, and a scope that names it")
+	case (s.Target == "") == (strings.TrimSpace(s.Content) == ""):
+		return "", unprocessable("bad_target", "give either a package or URL, or the text of a config or tool list")
+	case s.Target == "":
+		return c.checkPasted(ctx, scanner, s)
+	}
+	target, err := scan.Named(s.Target)
+	switch {
+	case err != nil:
+		return "", unprocessable("bad_target", err.Error())
+	case target.Package == nil && refused != nil:
+		return "", unprocessable("forbidden_address", c.explainAddress(refused.Error()))
+	case target.Package != nil && len(s.Headers) > 0:
+		return "", unprocessable("bad_target", "headers go with a URL, not with a package")
+	case target.Package == nil:
+		target.Text = scan.Redact(target.Text)
+	}
+	return c.enqueue(ctx, s.order, target.Text)
+}
+
+// isDocument tells a pasted text, in JSON, TOML or YAML, from the name of a target.
+func isDocument(text string) bool {
+	return strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") || strings.Contains(text, "\n")
+}
+
+// noConsent words the command line's refusal for someone who has no flags.
+func noConsent(err error) *refusal {
+	message := strings.TrimPrefix(err.Error(), scan.ErrAuthorizationRequired.Error()+": ")
+	return unprocessable("authorization_required", strings.Replace(message, "give one with --scope", `give its JSON as "scope"`, 1))
+}
+
+func (c *Console) explainAddress(reason string) string {
+	if !c.AllowPrivate && strings.HasPrefix(reason, "forbidden address") {
+		return reason + "; the operator can allow private addresses with --allow-private"
+	}
+	return reason
+}
+
+// scanOptions are the operator's, with what an order adds. A config's servers are never started or contacted.
+func (c *Console) scanOptions(o order) scan.Options {
+	options := c.Scan
+	options.Connect, options.PublicOnly, options.Active, options.Headers = false, !c.AllowPrivate, o.Active, o.Headers
+	if len(o.Scope) > 0 {
+		options.Scope, options.ScopeFile = o.Scope, "scope.json"
+	}
+	return options
+}
+
+func (c *Console) enqueue(ctx context.Context, o order, shown string) (string, error) {
+	if err := checkHeaders(o.Headers); err != nil {
+		return "", err
+	}
+	id := history.NewID()
+	if shown != o.Target || len(o.Headers) > 0 || holdsCredentials(o.Scope) {
+		c.secrets.put(id, o)
+		o = order{Holder: c.name}
+	}
+	o.Format = orderFormat
+	request, err := json.Marshal(o)
+	if err == nil {
+		err = history.Enqueue(ctx, c.DB, c.queue, history.Job{ID: id, Target: shown, Request: request}, c.QueueLimit)
+	}
+	if err != nil {
+		c.secrets.forget(id)
+	}
+	return id, err
+}
+
+func holdsCredentials(scope []byte) bool {
+	for _, address := range gjson.GetBytes(scope, "targets.#.url").Array() {
+		if scan.Redact(address.Str) != address.Str {
+			return true
+		}
+	}
+	return false
+}
+
+// checkHeaders quotes nothing, since a header is usually a credential.
+func checkHeaders(headers http.Header) error {
+	for name, values := range headers {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(strings.Join(values, " ")) {
+			return unprocessable("bad_header", "a header needs a name without spaces, and a value on one line")
+		}
+	}
+	return nil
+}
+
+// flagAdvice is the end of a message that sends the reader to a flag of the command line.
+var flagAdvice = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`( \(|: )[^:(]* --[a-z][^:(]*$`) })
+
+// checkPasted scans within the request, so that the text is never put in a job.
+func (c *Console) checkPasted(ctx context.Context, scanner *scan.Scanner, s submission) (string, error) {
+	odd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._- ", r)
+	}
+	if len(s.Name) > maxName || strings.ContainsFunc(s.Name, odd) || strings.HasPrefix(s.Name, "-") {
+		return "", unprocessable("bad_name", "a name has at most 80 letters, digits, spaces, dots, dashes and underscores")
+	}
+	select {
+	case c.pasting <- struct{}{}:
+		defer func() { <-c.pasting }()
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+	res, err := scanner.Scan(ctx, scan.Target{Text: cmp.Or(s.Name, "pasted"), Content: []byte(s.Content)})
+	if err != nil {
+		return "", err
+	}
+	switch t := &res.Targets[0]; {
+	case t.Invalid:
+		return "", unprocessable("bad_content", flagAdvice().ReplaceAllString(t.Reason, ""))
+	case t.Status == result.Complete && res.ReadNothing():
+		return "", unprocessable("bad_content", "nothing was scanned: the text holds no MCP server or tool")
+	}
+	id, err := history.KeepPasted(ctx, c.DB, scanner, res, s.Name, time.Now())
+	if err == nil && res.Targets[0].Kind == result.KindConfig {
+		c.configs.put(id, res)
+	}
+	return id, err
+}
+
+// load returns a scan, and its result if it is done.
+func (c *Console) load(r *http.Request) (history.Scan, *result.Result, error) {
+	id, err := pathID(r, "id")
+	if err != nil {
+		return history.Scan{}, nil, err
+	}
+	s, err := history.Get(r.Context(), c.DB, id)
+	if err != nil || s.State != history.Done {
+		return s, nil, err
+	}
+	if res, held := c.configs.get(id); held {
+		return s, res, nil
+	}
+	res, err := history.Result(r.Context(), c.DB, id)
+	return s, res, err
+}
+
+// pathID keeps from the database what could be no id, such as a NUL, which PostgreSQL takes for an error.
+func pathID(r *http.Request, name string) (string, error) {
+	id := r.PathValue(name)
+	if strings.ContainsFunc(id, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }) {
+		return "", history.ErrNotFound
+	}
+	return id, nil
+}
