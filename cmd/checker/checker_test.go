@@ -1,0 +1,132 @@
+//go:build !js
+
+package main
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+
+	"mcpcensus/reports/browsertest"
+	"mcpcensus/scan/configcheck"
+)
+
+const (
+	markup = "<img src=/leak>"
+	risky  = `{"mcpServers": {
+		"` + markup + `\u202e": {"url": "http://private.test/mcp?token=hunter2222"},
+		"privatebox": {"command": "docker", "args": ["run", "--privileged", "private/image:1"]}}}`
+)
+
+func TestCheck(t *testing.T) {
+	for text, want := range map[string]string{
+		risky:           `"score":32`,
+		`{"tools":[]}`:  `"error":"this is a list of tools`,
+		`{"a":1,"a":2}`: `"error":"line 1, column 8: duplicate key`,
+	} {
+		if got := check("pasted", []byte(text), configcheck.Options{}); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+			t.Errorf("%s: got %s", text, got)
+		}
+	}
+}
+
+// page is the built checker, open in a browser.
+type page struct {
+	t   *testing.T
+	ctx context.Context
+	// requests counts both what the server was asked and what the browser says that it sent.
+	requests atomic.Int32
+}
+
+func openPage(t *testing.T) *page {
+	p := &page{t: t, ctx: browsertest.New(t)}
+	folder := t.TempDir()
+	if err := build(folder); err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		p.requests.Add(1)
+		http.FileServer(http.Dir(folder)).ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	err := chromedp.Listen(p.ctx, func(event any) {
+		if sent, ok := event.(*network.EventRequestWillBeSent); ok && !strings.HasPrefix(sent.Request.URL, "blob:") {
+			p.requests.Add(1)
+		}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.run(chromedp.Navigate(server.URL), chromedp.WaitEnabled("#check"))
+	return p
+}
+
+func (p *page) run(actions ...chromedp.Action[chromedp.Void]) {
+	p.t.Helper()
+	if err := chromedp.Do(p.ctx, actions...); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// text waits for an element to have text, and returns it.
+func (p *page) text(selector string) string {
+	p.t.Helper()
+	text, err := chromedp.Run(p.ctx, chromedp.TextContent(chromedp.CSS(selector+":not(:empty)")))
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return text
+}
+
+func (p *page) want(selector, part string) {
+	p.t.Helper()
+	if got := p.text(selector); !strings.Contains(got, part) {
+		p.t.Errorf("%s shows %q, want %q", selector, got, part)
+	}
+}
+
+func TestPageChecksWithoutARequest(t *testing.T) {
+	p := openPage(t)
+	if p.requests.Swap(0) == 0 {
+		t.Fatal("loading the page was not counted, so no other request would be")
+	}
+	file := filepath.Join(t.TempDir(), "mcp.json")
+	if err := os.WriteFile(file, []byte(risky), 0o600); err != nil {
+		t.Fatal(err)
+	}
+
+	p.run(chromedp.SetUploadFiles("#file", []string{file}))
+	p.want("#score", "32")
+	p.want("#findings", markup+"⟨U+202E⟩")
+	p.want("#anonymous", `"server": "server-2"`)
+	if report := p.text("#anonymous"); strings.Contains(report, "private") || strings.Contains(p.text("body"), "hunter2") {
+		t.Errorf("a value of the config is shown: %s", p.text("body"))
+	}
+
+	p.run(chromedp.SendKeys("#text", `{"mcpServers":`), chromedp.Click("#check"))
+	p.want("#error", "ends too soon")
+
+	p.run(chromedp.Evaluate[chromedp.Void](`
+		document.querySelector("#form").dataset.timeLimit = 1;
+		document.querySelector("#text").value = JSON.stringify({mcpServers: {}, padding: Array(500000).fill("text")}); 0`),
+		chromedp.Click("#check"))
+	p.want("#error", "time limit")
+
+	// The next check needs a new worker.
+	p.run(chromedp.SetAttributeValue("#form", "data-time-limit", "120000"), chromedp.Click("#example"))
+	p.want("#score", "44")
+
+	// Even a script that tried could not connect.
+	p.run(chromedp.Evaluate[chromedp.Void](`fetch("style.css").catch(() => {})`, chromedp.EvalAwaitPromise))
+	if got := p.requests.Load(); got != 0 {
+		t.Errorf("checking made %d requests", got)
+	}
+}

@@ -1,0 +1,132 @@
+// Ties the form to the engine and the view.
+
+import { Engine } from "./engine.js";
+import { fill, find, sentence, show } from "./view.js";
+
+/** One byte more than the rules take, so that they can say that a file is too large. */
+const mostBytes = 16 * 1024 * 1024 + 1;
+
+const example = {
+  mcpServers: {
+    files: { command: "npx", args: ["-y", "@modelcontextprotocol/server-filesystem", "/"] },
+    tickets: { url: "http://tickets.example.test/mcp", headers: { Authorization: "Bearer FAKE0FAKE0FAKE0" } },
+    time: { command: "uvx", args: ["mcp-server-time==2025.9.25"] },
+  },
+};
+
+const form = find("#form", HTMLFormElement);
+const text = find("#text", HTMLTextAreaElement);
+const file = find("#file", HTMLInputElement);
+const client = find("#client", HTMLSelectElement);
+const os = find("#os", HTMLSelectElement);
+const checkButton = find("#check", HTMLButtonElement);
+const exampleButton = find("#example", HTMLButtonElement);
+
+/** @type {Engine | undefined} */
+let engine;
+/** Counts edits, so that the answer for an input that has since changed is never shown. */
+let edition = 0;
+
+/** Takes away a result that no longer belongs to the input. */
+function forget() {
+  edition++;
+  show(undefined);
+  fill("#error");
+  if (engine) fill("#status", "Ready. From here on the page makes no request: it works offline.");
+}
+
+/** @param {boolean} busy */
+function setBusy(busy) {
+  checkButton.disabled = exampleButton.disabled = busy;
+}
+
+async function input() {
+  const chosen = file.files?.[0];
+  if (chosen) return { name: chosen.name, bytes: new Uint8Array(await chosen.slice(0, mostBytes).arrayBuffer()) };
+  if (text.value.trim() === "") throw new Error("paste a config or choose a file first");
+  return { name: "pasted", bytes: new TextEncoder().encode(text.value) };
+}
+
+async function check() {
+  forget();
+  if (!engine || checkButton.disabled) return;
+  const checked = edition;
+  setBusy(true);
+  fill("#status", "Checking…");
+  try {
+    const request = { ...(await input()), client: client.value, os: os.value };
+    const answer = await engine.check(request, Number(form.dataset.timeLimit));
+    if (answer.error) throw new Error(answer.error);
+    if (checked !== edition) return;
+    show(answer);
+    fill("#status", "Checked in this tab.");
+  } catch (error) {
+    fill("#status");
+    fill("#error", sentence(error instanceof Error ? error.message : "the check failed"));
+  } finally {
+    setBusy(false);
+  }
+}
+
+function checkFile() {
+  text.value = "";
+  void check();
+}
+
+/** @param {string} value */
+function setText(value) {
+  text.value = value;
+  file.value = "";
+  forget();
+}
+
+function saveReport() {
+  const report = new Blob([find("#anonymous", HTMLElement).textContent ?? "", "\n"], { type: "application/json" });
+  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(report), download: "mcpcensus-anonymous.json" });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  void check();
+});
+text.addEventListener("input", () => {
+  file.value = "";
+  forget();
+});
+client.addEventListener("change", forget);
+os.addEventListener("change", forget);
+file.addEventListener("change", checkFile);
+exampleButton.addEventListener("click", () => {
+  setText(JSON.stringify(example, null, 2));
+  void check();
+});
+find("#clear", HTMLButtonElement).addEventListener("click", () => setText(""));
+find("#download", HTMLButtonElement).addEventListener("click", saveReport);
+document.addEventListener("dragover", (event) => {
+  if (!event.dataTransfer?.types.includes("Files")) return;
+  event.preventDefault();
+  form.classList.add("dragging");
+});
+document.addEventListener("dragleave", () => form.classList.remove("dragging"));
+document.addEventListener("drop", (event) => {
+  form.classList.remove("dragging");
+  if (!event.dataTransfer?.files.length) return;
+  event.preventDefault();
+  file.files = event.dataTransfer.files;
+  checkFile();
+});
+
+if (navigator.userAgent.includes("Windows")) os.value = "windows";
+else if (navigator.userAgent.includes("Mac")) os.value = "macos";
+
+try {
+  engine = await Engine.load();
+  client.append(...engine.clients.map((name) => new Option(name)));
+  setBusy(false);
+  forget();
+} catch {
+  fill("#status");
+  fill("#error", "The rules could not be loaded. This page must come from a web server, in a browser that allows WebAssembly.");
+}
