@@ -1,0 +1,16 @@
+version: "2"
+run:
+  allow-serial-runners: true
+linters:
+  default: standard
+  enable: [bodyclose, errorlint, misspell, nilerr, revive, rowserrcheck, unconvert]
+  settings:
+    errcheck:
+      exclude-functions:
+        - (io.Writer).Write
+        - (net/http.ResponseWriter).Write
+        - io.WriteString
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
