@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"mcpcensus/scan/internal/config"
@@ -96,7 +95,7 @@ func Check(ctx context.Context, path string, data []byte, options Options) (*Rep
 	judged := configrules.Evaluate(c)
 	report := &Report{Findings: judged.Findings, Target: result.Target{
 		Target: c.Name, Kind: result.KindConfig, Client: file.Client, Servers: []result.Server{},
-		Rules: judged.Verdicts, Evaluations: judged.Evaluations, Notes: notes(c),
+		Rules: judged.Verdicts, Evaluations: judged.Evaluations, Notes: notes(c, envFiles.absent),
 	}}
 	for i := range report.Findings {
 		report.Findings[i].Target = c.Name
@@ -104,7 +103,7 @@ func Check(ctx context.Context, path string, data []byte, options Options) (*Rep
 	for _, s := range c.Servers {
 		report.Target.Servers, report.Starts = append(report.Target.Servers, describe(c, s)), append(report.Starts, startOf(s, folders))
 	}
-	report.conclude(c)
+	report.conclude(c, envFiles.unread)
 	return report, nil
 }
 
@@ -131,13 +130,14 @@ func isPackageName(name string) bool {
 }
 
 // conclude gives the target its status and, if all of it was understood, its score.
-func (r *Report) conclude(c *configrules.Config) {
+func (r *Report) conclude(c *configrules.Config, unreadEnvFiles []string) {
 	var gaps []string
 	for _, s := range c.Servers {
 		if gap := s.Gap(); gap != "" {
 			gaps = append(gaps, fmt.Sprintf("server %s (line %d) was not understood: %s", s.Name, s.Node.Line, gap))
 		}
 	}
+	gaps = append(gaps, unreadEnvFiles...)
 	if gap := c.SecretGap(); gap != "" {
 		gaps = append([]string{gap}, gaps...)
 	}
@@ -158,7 +158,7 @@ func (r *Report) conclude(c *configrules.Config) {
 	}
 }
 
-func notes(c *configrules.Config) (list []string) {
+func notes(c *configrules.Config, absentEnvFiles []string) (list []string) {
 	for _, stray := range c.File.Strays[:min(len(c.File.Strays), 20)] {
 		list = append(list, fmt.Sprintf("%q on line %d looks like a server, but lies outside the key that the client reads: it is not loaded, and was checked for secrets only.",
 			config.Label(stray.Key), stray.Line))
@@ -167,9 +167,9 @@ func notes(c *configrules.Config) (list []string) {
 		if s.Elsewhere != "" && !s.Disabled {
 			list = append(list, fmt.Sprintf("The launch of server %s was not assessed: %s.", s.Name, s.Elsewhere))
 		}
-		if note := "Not checked for secrets: " + s.EnvGap + "."; s.EnvGap != "" && !slices.Contains(list, note) {
-			list = append(list, note)
-		}
+	}
+	for _, gap := range absentEnvFiles {
+		list = append(list, "Not checked for secrets: "+gap+".")
 	}
 	return list
 }

@@ -126,8 +126,8 @@ func TestEnvFiles(t *testing.T) {
 	if diff := cmp.Diff([]string{"tls-verification-off high true 3", "exposed-secret medium true 2", "exposed-secret high true 1"}, got); diff != "" {
 		t.Error(diff)
 	}
-	if len(r.Target.Notes) != 1 || !strings.Contains(r.Target.Notes[0], "gone.env was not read") {
-		t.Errorf("got %q", r.Target.Notes)
+	if len(r.Target.Notes) != 1 || !strings.Contains(r.Target.Notes[0], "gone.env was not read") || r.Target.Status != result.Complete {
+		t.Errorf("got %s with the notes %q", r.Target.Status, r.Target.Notes)
 	}
 	if pasted := check(t, one(fmt.Sprintf(`"command":"node","envFile":%q`, env)), Options{}); outcome(pasted, "exposed-secret") != result.NotAssessed {
 		t.Errorf("pasted text made the check read a file: %+v", pasted.Findings)
@@ -278,8 +278,29 @@ func TestEnvFilesPastTheLimitAreNotAssessed(t *testing.T) {
 	if len(r.Findings) != 1 || r.Findings[0].Server != "a" || r.Findings[0].Location.Line != 3 {
 		t.Errorf("got %+v", r.Findings)
 	}
-	if len(r.Target.Notes) != 1 || !strings.Contains(r.Target.Notes[0], "only 1 MiB") {
-		t.Errorf("got %q", r.Target.Notes)
+	if r.Target.Status != result.Partial || !strings.Contains(r.Target.Reason, "only 1 MiB") {
+		t.Errorf("got %s (%s)", r.Target.Status, r.Target.Reason)
+	}
+}
+
+func TestAnEnvFileThatIsThereAndUnreadLeavesNoScore(t *testing.T) {
+	folder := t.TempDir()
+	var nine []string
+	for i := range maxEnvFiles + 1 {
+		nine = append(nine, "--env-file", write(t, filepath.Join(folder, fmt.Sprint(i, ".env")), "A=1\n"))
+	}
+	for reason, entry := range map[string]string{
+		"not a regular file": fmt.Sprintf(`"command":"s","envFile":%q`, folder),
+		"only 1 MiB":         fmt.Sprintf(`"command":"s","envFile":%q`, write(t, filepath.Join(folder, "large.env"), strings.Repeat("#", maxEnvBytes+1))),
+		"only 8":             fmt.Sprintf(`"command":%q`, "docker run "+strings.Join(nine, " ")+" i:1"),
+	} {
+		got := check(t, one(entry), Options{OnDisk: true}).Target
+		if got.Status != result.Partial || got.Score != nil || !strings.Contains(got.Reason, reason) {
+			t.Errorf("%s: got %s (%s) with the score %v", reason, got.Status, got.Reason, got.Score)
+		}
+		if pasted := check(t, one(entry), Options{}).Target; pasted.Status != result.Complete || len(pasted.Notes) == 0 {
+			t.Errorf("%s, pasted: got %s with the notes %q", reason, pasted.Status, pasted.Notes)
+		}
 	}
 }
 

@@ -93,6 +93,8 @@ const (
 type envReader struct {
 	folders
 	bytesRead int
+	// absent describes the files that are not there to read, and unread those that may be there and were not seen.
+	absent, unread []string
 }
 
 func (r *envReader) read(path string) (data []byte, err error) {
@@ -128,6 +130,13 @@ func (r *envReader) load(s *configrules.Server) {
 		}
 		if err != nil {
 			s.EnvGap = fmt.Sprintf("the env file %s was not read: %v", config.Label(secret.Redact("", name)), err)
+			list := &r.unread
+			if r.project == "" || errors.Is(err, fs.ErrNotExist) {
+				list = &r.absent
+			}
+			if !slices.Contains(*list, s.EnvGap) {
+				*list = append(*list, s.EnvGap)
+			}
 			continue
 		}
 		s.LoadedEnv = append(s.LoadedEnv, file)
