@@ -10,18 +10,19 @@ func (l *Launch) installer(name string, args []Word) {
 	if name == "uv" {
 		args, _ = after(args, "pip tool")
 	}
-	source, flags := pythonSource, uvValued+" -r --requirement -e --editable -t --target --prefix --root --proxy --timeout --retries --cert --only-binary --no-binary"
+	source := pythonSource
+	takesValue := valued(uvValued + " -r --requirement -e --editable -t --target --prefix --root --proxy --timeout --retries --cert --only-binary --no-binary")
 	if in(name, "npm pnpm yarn bun") {
-		source, flags = npmSource, npmValued+" --omit --include --tag"
+		source, takesValue = npmSource, npmTakesValue
 	} else if !in(name, "pip pip3 pipx uv") {
 		return
 	}
-	options, rest := readOptions(args, valued(flags))
+	options, rest := readOptions(args, takesValue)
 	rest, installs := after(rest, "install i add")
 	var packages []Source
 	for installs && len(rest) > 0 && len(packages) <= maxParts {
 		var more []option
-		more, rest = readOptions(rest, valued(flags))
+		more, rest = readOptions(rest, takesValue)
 		if options = append(options, more...); len(rest) > 0 {
 			packages, rest = append(packages, source(rest[0])), rest[1:]
 		}

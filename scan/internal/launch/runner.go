@@ -7,7 +7,7 @@ import (
 
 const (
 	npmValued = "-p --package -c --call --registry --cache --prefix --userconfig --loglevel -w --workspace --node-options --shell" +
-		" --script-shell -C --dir --filter --cwd --allow-build --before --cafile --proxy --https-proxy"
+		" --script-shell -C --dir --filter --cwd --allow-build --before --cafile --proxy --https-proxy --omit --include --tag"
 	uvValued = "--from --spec -w --with --with-editable --with-requirements -p --python --directory --project --env-file --index --default-index" +
 		" -i --index-url --extra-index-url -f --find-links --index-strategy --keyring-provider --resolution --prerelease --exclude-newer" +
 		" -c --constraints --constraint -b --build-constraints --overrides --cache-dir --config-file --link-mode --color --extra --group --only-group" +

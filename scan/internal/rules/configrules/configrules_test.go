@@ -82,6 +82,7 @@ func TestEntries(t *testing.T) {
 			`"command":"npx supergateway@3.4.0 --sse=http://h.test"`, `"command":"node /lib/node_modules/mcp-remote/dist/proxy.js http://h.test"`,
 			`"command":"python -m mcp_proxy http://h.test"`, `"command":"pnpm exec mcp-remote http://h.test"`,
 			`"command":"npx --registry=http://h.test a@1.0.0"`, `"command":"pnpm --@a:registry http://h.test dlx @a/b@1.0.0"`,
+			`"command":"npm install --@a:registry http://h.test @a/b@1.0.0"`, `"command":"npx --omit dev --registry http://h.test a@1.0.0"`,
 			`"command":"uvx --index corp=http://h.test a==1"`, `"command":"uv run -i http://h.test s.py"`, `"command":"pipx run '--pip-args=-i http://h.test' a==1"`,
 			`"command":"pip install a==1 --extra-index-url http://h.test"`, `"command":"npx http://h.test/a-1.0.0.tgz"`, `"command":"uvx --from git+http://h.test/a@0123abc a"`,
 			`"command":"s","env":{"npm_config_registry":"http://h.test"}`, `"command":"docker run -e 'UV_INDEX=https://a.test HTTP://h.test' i:1"`,

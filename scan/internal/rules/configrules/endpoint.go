@@ -40,8 +40,9 @@ func (s *Server) endpoints() (list []endpoint, gap string) {
 	return list, gap
 }
 
-// downloads lists the web addresses of the indexes, archives and repositories that the server's code comes from.
-func (s *Server) downloads() (list []endpoint) {
+// endpointsAndDownloads adds the web addresses of the indexes, archives and repositories that the server's code comes from.
+func (s *Server) endpointsAndDownloads() (list []endpoint, gap string) {
+	list, gap = s.endpoints()
 	// A value may list several, each with a name or flag before it: corp=http://…, git+http://….
 	add := func(text string, node *config.Node) {
 		for item := range strings.FieldsFuncSeq(launch.WithDefaults(text), func(r rune) bool { return strings.ContainsRune(" \t\n,|\"'", r) }) {
@@ -62,7 +63,7 @@ func (s *Server) downloads() (list []endpoint) {
 			add(v.value, v.node)
 		}
 	}
-	return list
+	return list, gap
 }
 
 func hostOf(address string) string {

@@ -11,11 +11,10 @@ import (
 	"mcpcensus/scan/result"
 )
 
-// eachEndpoint checks the server's own addresses, and those that more gives.
-func eachEndpoint(more func(*Server) []endpoint, check func(*Server, endpoint) (result.Finding, bool)) func(*Server) rule.Conclusion {
+// eachEndpoint checks the addresses that endpoints gives for a server.
+func eachEndpoint(endpoints func(*Server) ([]endpoint, string), check func(*Server, endpoint) (result.Finding, bool)) func(*Server) rule.Conclusion {
 	return func(s *Server) rule.Conclusion {
-		list, gap := s.endpoints()
-		list = append(list, more(s)...)
+		list, gap := endpoints(s)
 		var hits []result.Finding
 		for _, e := range list {
 			if f, ok := check(s, e); ok {
@@ -38,7 +37,7 @@ var plaintextEndpoint = rule.Rule[*Server]{
 		Fix: "Use https://, or reach the server on localhost through a tunnel.",
 		CWE: []string{"CWE-319"}, Taxonomy: []string{"ASI07:2026", "MCP01:2025", "MCP07:2025"}, Spec: "basic/authorization: Communication Security",
 	},
-	Check: eachEndpoint((*Server).downloads, func(s *Server, e endpoint) (result.Finding, bool) {
+	Check: eachEndpoint((*Server).endpointsAndDownloads, func(s *Server, e endpoint) (result.Finding, bool) {
 		if e.scheme != "http" && e.scheme != "ws" || result.IsLoopback(e.host) || e.host == "127.1" {
 			return result.Finding{}, false
 		}
@@ -60,7 +59,7 @@ var unknownURLScheme = rule.Rule[*Server]{
 		Fix: "Give the server's https:// address.",
 		CWE: []string{"CWE-939"}, Taxonomy: []string{"ASI07:2026", "MCP07:2025"}, Spec: "basic/transports",
 	},
-	Check: eachEndpoint(func(*Server) []endpoint { return nil }, func(s *Server, e endpoint) (result.Finding, bool) {
+	Check: eachEndpoint((*Server).endpoints, func(s *Server, e endpoint) (result.Finding, bool) {
 		client := s.config.File.Client
 		socket := among(client, "claude-code continue") || client == "" && among(s.Type, "ws websocket")
 		if among(e.scheme, "http https") || client == "vscode" && among(e.scheme, "unix pipe") || socket && among(e.scheme, "ws wss") {
