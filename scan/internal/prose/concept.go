@@ -36,13 +36,8 @@ func (c concepts) count() int {
 
 // indexes yields the place of each concept of the set in conceptNames.
 func (c concepts) indexes(yield func(int) bool) {
-	for part, word := range [...]uint64{c.low, c.high, c.shades} {
-		for ; word != 0; word &= word - 1 {
-			if !yield(part*64 + bits.TrailingZeros64(word)) {
-				return
-			}
-		}
-	}
+	m := marksOf(c)
+	m.indexes(yield)
 }
 
 const maxConcepts = 192
