@@ -72,7 +72,7 @@ func (s *Scanner) judgeAgent(res *result.Result, targets []result.Target) {
 		if i >= loaded {
 			report.Verdicts = slices.DeleteFunc(report.Verdicts, func(v result.Verdict) bool { return v.Outcome == result.NotAssessed })
 		}
-		settleUnread(target, server, report.Verdicts)
+		settleUnread(target, server, report.Unread)
 		grade.Apply(server, report.Findings, ungraded)
 		if target.Kind != result.KindConfig {
 			target.Grade, target.Score, target.Qualifiers = server.Grade, server.Score, server.Qualifiers

@@ -38,13 +38,10 @@ func settle(t *result.Target, s *result.Server) {
 }
 
 // settleUnread marks a listing that arrived whole, but that the rules on text could not read to its end.
-func settleUnread(t *result.Target, s *result.Server, verdicts []result.Verdict) {
-	l := s.Evidence.Listing
-	for _, v := range verdicts {
-		if l != nil && l.Incomplete == "" && v.Outcome == result.NotAssessed && (v.Rule == "tool-poisoning" || v.Rule == "hidden-characters") {
-			l.Incomplete = v.Reason
-			markPartial(t, serverPrefix(t, s)+"the listing is not whole: "+v.Reason)
-		}
+func settleUnread(t *result.Target, s *result.Server, unread string) {
+	if l := s.Evidence.Listing; l != nil && l.Incomplete == "" && unread != "" {
+		l.Incomplete = unread
+		markPartial(t, serverPrefix(t, s)+"the listing is not whole: "+unread)
 	}
 }
 

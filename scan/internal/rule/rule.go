@@ -54,6 +54,8 @@ type Report struct {
 	Verdicts []result.Verdict
 	// Evaluations counts the checks that ended as detected or not detected.
 	Evaluations int
+	// Unread says why the rules did not read all of the subject, if they did not.
+	Unread string
 }
 
 // Run checks one subject against every rule. A check that panics has the outcome "error".

@@ -20,6 +20,7 @@ func Evaluate(servers []*result.Server, overrides map[string][]result.Capability
 	more, graph := graphrules.Evaluate(agent)
 	for i := range reports {
 		reports[i].Add(more[i])
+		reports[i].Unread = agent.Servers[i].Gap
 	}
 	return reports, graph
 }
