@@ -18,8 +18,6 @@ const (
 	maxDepth    = 64
 	maxNodes    = 500_000
 	maxKeyBytes = 4096
-	// The YAML parser builds its whole tree before a value can be counted.
-	maxYAMLBytes = 1 << 20
 )
 
 // ErrShape is the error for a well-formed file that is not known to be a config.

@@ -107,13 +107,14 @@ func TestRefusalsNameThePlaceAndQuoteNoValue(t *testing.T) {
 		"a = hunter2":                                              "line 1, column 5: not valid TOML",
 		"b: 1\na: *hunter2":                                        "line 2: not valid YAML: unknown anchor",
 		"a: 1\n---\nb: 2":                                          "a second YAML document",
+		"a: 1\nb: \"hunter2\n" + strings.Repeat("\n", 2<<20):       "not valid YAML: line 2",
 		"a: &a [*a]":                                               "64 levels",
 		"a: &a {<<: *a}":                                           "merge keys",
 		"a = " + strings.Repeat("[", 1e6):                          "64 levels",
 		nested(maxDepth + 1):                                       "64 levels",
 		manyServers(maxServers + 1):                                "more than 1,000 servers",
 		strings.Repeat(" ", MaxBytes+1):                            "larger than 16 MiB",
-		"a: b\n#" + strings.Repeat(" ", maxYAMLBytes):              "larger than 1 MiB",
+		"a: [" + strings.Repeat("0,", maxNodes) + "]":              "may hold more than 500000 values",
 		withValues(maxNodes + 1):                                   "more than 500000 values",
 		withKey(maxKeyBytes + 1):                                   "longer than 4096 bytes",
 		`{"mcpServers":"hunter2"}`:                                 "must hold servers",
@@ -140,6 +141,7 @@ func withEntryBytes(n int) string {
 func TestWhatIsAtTheLimitsIsRead(t *testing.T) {
 	for _, text := range []string{
 		nested(maxDepth), manyServers(maxServers), withValues(maxNodes), withEntryBytes(MaxBytes - 100), withKey(maxKeyBytes),
+		"mcpServers: {}\n#" + strings.Repeat(" ", MaxBytes-100),
 	} {
 		if _, err := Read("-", []byte(text), ""); err != nil {
 			t.Error(err)

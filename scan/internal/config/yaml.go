@@ -20,8 +20,14 @@ type yamlReader struct {
 }
 
 func parseYAML(text []byte) (*Node, error) {
-	if len(text) > maxYAMLBytes {
-		return nil, fmt.Errorf("the file is larger than %d MiB, which is the limit for a YAML config", maxYAMLBytes>>20)
+	// The parser builds its whole tree before a value can be counted, but each value needs one of these before it.
+	const indicators = ",:-?[{"
+	count := 0
+	for _, c := range []byte(indicators) {
+		count += bytes.Count(text, []byte{c})
+	}
+	if count > maxNodes {
+		return nil, fmt.Errorf("the file may hold more than %d values: it has over that many of the characters %s", maxNodes, indicators)
 	}
 	root := &Node{Position: Position{1, 1}}
 	var reader yamlReader
@@ -47,9 +53,14 @@ func parseYAML(text []byte) (*Node, error) {
 }
 
 // yamlError gives the first line with which the text fails as it does whole. The parser
-// itself names the line where the enclosing block began, or none.
+// itself names the line where the enclosing block began, or none. That has to do for a long text,
+// since the search parses it some twenty times.
 func yamlError(text []byte, failure error) error {
+	const maxSearched = 1 << 20
 	message := userfile.WithoutQuotes(strings.TrimPrefix(failure.Error(), "yaml: "))
+	if len(text) > maxSearched {
+		return fmt.Errorf("not valid YAML: %s", message)
+	}
 	if strings.HasPrefix(message, "line ") {
 		_, message, _ = strings.Cut(message, ": ")
 	}
