@@ -21,7 +21,7 @@ type command struct {
 	cwd     string
 	// project is the folder to copy, and script the path in it of the file that is run, if one is named.
 	project, script string
-	// alone is set for a script that lies loose in a home or system folder, of which nothing else is copied.
+	// alone is set for a command in a home, system or settings folder, of which only its script is copied.
 	alone bool
 	// viaUV is set for "uv run", and with holds the requirements that it adds.
 	viaUV bool
@@ -29,7 +29,7 @@ type command struct {
 }
 
 // StageCommand lays out a copy of the project that holds a command's script.
-// The copy has no .git, .env files, keys or links that lead outside.
+// The copy has no .git, .env files, keys, client configs or links that lead outside.
 func (f *Fetcher) StageCommand(ctx context.Context, argv []string, cwd string) (*Staged, error) {
 	c, err := parseCommand(argv, cwd)
 	if err != nil {
@@ -154,7 +154,7 @@ func (c *command) findProject(script string) error {
 		manifests = []string{"pyproject.toml", "setup.py", "requirements.txt"}
 	}
 	c.project = start
-	for dir := start; !tooWide(dir); dir = filepath.Dir(dir) {
+	for dir := start; !tooWide(dir) && !holdsSettings(dir); dir = filepath.Dir(dir) {
 		// A package.json in dist that only sets the module type is not the project's.
 		if slices.ContainsFunc(manifests, func(name string) bool { return exists(filepath.Join(dir, name)) }) {
 			if c.project = dir; !slices.Contains([]string{"dist", "build", "esm", "cjs"}, filepath.Base(dir)) {
@@ -165,7 +165,7 @@ func (c *command) findProject(script string) error {
 			break
 		}
 	}
-	if c.alone = tooWide(c.project); c.alone && script == "" {
+	if c.alone = tooWide(c.project) || holdsSettings(c.project); tooWide(c.project) && script == "" {
 		return badInput("%s is a home or system folder, which is never copied: run the command in the project's own folder", c.project)
 	}
 	c.script = filepath.ToSlash(strings.TrimPrefix(strings.TrimPrefix(script, c.project), string(filepath.Separator)))
@@ -177,21 +177,6 @@ func (c *command) ecosystem() result.Ecosystem {
 		return result.PyPI
 	}
 	return result.NPM
-}
-
-// tooWide reports whether a folder holds far more than a project: the root or a folder
-// that every system has, a home folder, one above it, or one that everyone has in theirs.
-func tooWide(dir string) bool {
-	dir, _ = filepath.Abs(dir)
-	dir = realPath(dir)
-	parent, home := filepath.Dir(dir), ""
-	if own, err := os.UserHomeDir(); err == nil {
-		home = realPath(own)
-	}
-	system := []string{"/home", "/Users", "/root", "/etc", "/usr", "/var", "/opt", "/mnt", "/srv", "/tmp", "/var/tmp", "/private/tmp", realPath(os.TempDir())}
-	return dir == parent || slices.Contains(system, dir) || parent == "/home" || parent == "/Users" ||
-		strings.HasPrefix(home+string(filepath.Separator), dir+string(filepath.Separator)) ||
-		parent == home && slices.Contains([]string{"Desktop", "Documents", "Downloads", ".config", ".local", ".ssh"}, filepath.Base(dir))
 }
 
 func realPath(file string) string {

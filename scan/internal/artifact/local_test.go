@@ -63,6 +63,7 @@ func TestACommandGetsItsProjectWithoutCredentials(t *testing.T) {
 	key := "-----BEGIN PRIVATE KEY-----\nfake\n-----END PRIVATE KEY-----"
 	private := files{
 		".git/config": "", ".env": "GITHUB_TOKEN=" + fakeToken, "src/.env.local": "", "tls.pem": key, "deploy": key, "account.json": key, ".npmrc": "", ".ssh/config": "", "id_rsa": "",
+		".mcp.json": "{", ".vscode/mcp.json": "{}", "team.yaml": "mcpServers: {a: {command: node}}", "old.json.bak": `{"mcpServers":{"a":{"command":"node"}}}`,
 	}
 	dir := w.folder(private)
 	for name, text := range (files{"package.json": `{"scripts":{"postinstall":"false"}}`, "src/server.js": "", "ca.pem": "-----BEGIN CERTIFICATE-----"}) {
@@ -104,6 +105,18 @@ func TestAHomeFolderIsNeverCopied(t *testing.T) {
 		if _, err := artifact.New(w.config).StageCommand(t.Context(), argv, home); !errors.Is(err, artifact.ErrInput) {
 			t.Errorf("%v: %v", argv, err)
 		}
+	}
+}
+
+func TestAClientsFolderIsNeverCopied(t *testing.T) {
+	w := newWorld(t)
+	dir := filepath.Join(w.folder(files{
+		"Claude/claude_desktop_config.json": "{}", "Claude/logs/mcp.log": "", "Claude/Cookies": "", "Claude/package.json": "{}",
+		"Claude/server.js": "", "Claude/mine/server.js": "", "Claude/mine/lib.js": "",
+	}), "Claude")
+	for command, want := range map[string]int{"node server.js": 1, "node mine/server.js": 2, "node -e 1": 0, "some-program": 0} {
+		copied, _ := os.ReadDir(w.command(dir, strings.Fields(command)...).Dir + "/project")
+		expect(t, command, len(copied), want)
 	}
 }
 

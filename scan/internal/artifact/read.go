@@ -54,7 +54,7 @@ func (j *job) openLocal(ctx context.Context) error {
 	has := func(name string) bool { return exists(filepath.Join(file, name)) }
 	switch j.folder, j.wheel = info.IsDir(), strings.EqualFold(filepath.Ext(file), ".whl"); {
 	case j.command != nil && j.command.alone:
-		j.content = archive.Single(filepath.Join(file, j.command.script), j.client.Limits)
+		j.content = archive.Only(file, j.command.script, j.client.Limits)
 	case j.folder:
 		if j.wheel = false; tooWide(file) {
 			return badInput("%s is a home or system folder, which is never copied: give the project a folder of its own", file)

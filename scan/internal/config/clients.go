@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -67,15 +68,27 @@ func ParseClient(name string) (string, error) {
 func ClientOf(name string) string {
 	parts := strings.Split(strings.ReplaceAll(name, `\`, "/"), "/")
 	for _, c := range clients {
-		for _, patterns := range []string{c.project, c.home, c.appData} {
-			for pattern := range strings.SplitSeq(patterns, "|") {
-				pattern = strings.TrimPrefix(pattern, ".config/")
-				tail := parts[max(0, len(parts)-1-strings.Count(pattern, "/")):]
-				if matched, _ := path.Match(pattern, strings.Join(tail, "/")); matched && pattern != "" {
-					return c.name
-				}
-			}
+		if endsIn(parts, c.project, 1) || endsIn(parts, c.home, 1) || endsIn(parts, c.appData, 1) {
+			return c.name
 		}
 	}
 	return ""
+}
+
+// IsUsers reports whether a path is that of a user-wide config in its client's own folder.
+func IsUsers(name string) bool {
+	parts := strings.Split(strings.ReplaceAll(name, `\`, "/"), "/")
+	return slices.ContainsFunc(clients, func(c client) bool { return endsIn(parts, c.home, 2) || endsIn(parts, c.appData, 2) })
+}
+
+// endsIn reports whether a path ends in one of the patterns that have at least so many parts.
+func endsIn(parts []string, patterns string, least int) bool {
+	for pattern := range strings.SplitSeq(patterns, "|") {
+		pattern = strings.TrimPrefix(pattern, ".config/")
+		length := strings.Count(pattern, "/") + 1
+		if matched, _ := path.Match(pattern, strings.Join(parts[max(0, len(parts)-length):], "/")); matched && pattern != "" && length >= least {
+			return true
+		}
+	}
+	return false
 }

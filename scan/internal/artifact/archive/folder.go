@@ -1,11 +1,9 @@
 package archive
 
 import (
-	"bytes"
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,9 +39,14 @@ func Folder(dir string, limits Limits) *Archive {
 	}}
 }
 
-// Single reads one file as an archive.
-func Single(file string, limits Limits) *Archive {
-	return &Archive{limits, func(w *walker) error { return w.file(file, filepath.Base(file)) }}
+// Only reads at most one file of a folder as an archive. With no name, the archive is empty.
+func Only(dir, name string, limits Limits) *Archive {
+	return &Archive{limits, func(w *walker) error {
+		if name == "" {
+			return nil
+		}
+		return w.file(filepath.Join(dir, name), name)
+	}}
 }
 
 func unwanted(dir string) bool {
@@ -70,7 +73,7 @@ func (w *walker) file(file, name string) error {
 	}
 	w.Files++
 	return w.visit(Member{
-		Name: name, Size: info.Size(), Executable: info.Mode()&0o111 != 0, Private: private(name, opened),
+		Name: name, Size: info.Size(), Executable: info.Mode()&0o111 != 0, Private: private(name, opened) || isClientConfig(file, opened, info.Size()),
 		Reader: io.LimitReader(opened, info.Size()),
 	})
 }
@@ -97,30 +100,4 @@ func innerTarget(top, link string) (string, bool) {
 	}
 	relative, err := filepath.Rel(filepath.Dir(link), target)
 	return filepath.ToSlash(relative), err == nil
-}
-
-// IsEnvFile reports whether a path names a file of environment variables.
-func IsEnvFile(name string) bool {
-	base := strings.ToLower(path.Base(name))
-	return base == ".envrc" || base == ".dev.vars" || strings.HasPrefix(base, ".env.") || strings.HasPrefix(base, ".env-") || strings.HasSuffix(base, ".env")
-}
-
-func private(name string, content io.ReaderAt) bool {
-	base := strings.ToLower(path.Base(name))
-	names := []string{
-		".npmrc", ".yarnrc.yml", ".pypirc", ".netrc", ".pgpass", ".git-credentials",
-		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials", "credentials.json",
-	}
-	if IsEnvFile(name) || slices.Contains(names, base) {
-		return true
-	}
-	switch path.Ext(base) {
-	case ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk":
-		return true
-	case ".pem", ".p8", ".asc", ".txt", ".json", ".bak", "":
-		head := make([]byte, 16<<10)
-		n, _ := content.ReadAt(head, 0)
-		return base != "package.json" && bytes.Contains(head[:n], []byte("PRIVATE KEY")) && bytes.Contains(head[:n], []byte("-----BEGIN"))
-	}
-	return false
 }
