@@ -102,7 +102,7 @@ func nobody(*http.Request) bool { return false }
 
 func TestOnlyAnActiveScanCallsAndOnlyWhatReads(t *testing.T) {
 	f := (&fake{tools: func(*http.Request) string {
-		return `"result":{"tools":[{"name":"get_note"},{"name":"weather"},{"name":"delete_note","annotations":{"readOnlyHint":true}},` +
+		return `"result":{"tools":[{"name":"get_note"},{"name":"weather","description":"Returns the forecast."},{"name":"delete_note","annotations":{"readOnlyHint":true}},` +
 			`{"name":"send_email"},{"name":"run_command"},{"name":"tidy","annotations":{"destructiveHint":true}},` +
 			`{"name":"twin"},{"name":"twin","annotations":{"readOnlyHint":false}}]}`
 	}}).start(t)
@@ -122,6 +122,20 @@ func TestOnlyAnActiveScanCallsAndOnlyWhatReads(t *testing.T) {
 	}
 	if e := evidence.Exercise; e.Ran != 2 || e.Tools != 7 {
 		t.Errorf("ran %d of %d", e.Ran, e.Tools)
+	}
+}
+
+func TestOnlyAToolThatSaysItReadsIsCalled(t *testing.T) {
+	for line, want := range map[string]bool{
+		"list_doors|": true, "acme_get_invoice|Gets an invoice and its items.": true, "forecast|Returns the forecast.": true,
+		"unlock_door|Unlocks the front door.": false, "checkout|": false, "archive_list|Archives a list.": false, "mark_read|": false,
+		"get_or_create_user|Gets a user.": false, "find_and_replace|": false, "next_job|Gets the next job and claims it.": false,
+		"borrar|Borra una nota.": false,
+	} {
+		name, description, _ := strings.Cut(line, "|")
+		if onlyReads(result.Definition{Name: name, Raw: fmt.Appendf(nil, `{"name":%q,"description":%q}`, name, description)}) != want {
+			t.Errorf("%s: want %v", line, want)
+		}
 	}
 }
 
