@@ -1,6 +1,7 @@
 package exercise
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,10 +19,18 @@ import (
 var refusal = lazy.Regexp(`(?i)-3260[012]\b|validation (error|failed)|\binvalid[ _]\w+|\b(bad|wrong|missing|unknown|unexpected|unsupported) ` +
 	`(\w+ )?(arg|param|input|field|propert|value|key|tool|option|token|credential)|\b(is|are) (required|missing)|\brequires? \w|` +
 	`\bmust (be|have|match|contain|provide|start|not)|\bnot (a )?(valid|allowed|permitted|set|configured)|cannot (specify|be empty)|` +
+	`\bnot (authenticated|logged in|signed in)|\b(authentication|login) (is )?required|\bplease (log ?in|sign ?in|authenticate|set|provide)\b|` +
 	`\b(is|are) not installed|is not found at|executable doesn't exist|\bspawn \S+ ENOENT|access denied|\boutside (of )?(the )?\w+|\brefus(ed|ing)\b|\brejected\b`)
 
 // downstream matches errors that came from the work itself, although they use a refusal's words.
 var downstream = lazy.Regexp(`(?i)connection refused|invalid (json|response)|not valid json|\b(api|http) error|command failed`)
+
+// announcesError matches the start of an error that is given as ordinary text.
+var announcesError = lazy.Regexp(`(?i)^[^\pL\pN{\["]*(error\b( \w+){0,6}:|invalid |failed to |not (authenticated|logged in|signed in)|(authentication|login) (is )?required|please (log ?in|sign ?in|authenticate))`)
+
+// lacksSetting matches a server's word that it has no variable or key to work with.
+var lacksSetting = lazy.Regexp(`(?:\b[A-Z][A-Z0-9]*_[A-Z0-9_]+|(?i:environment variable|api[ _-]?key|token|credentials?))\W{0,2} (?i:(is |are )?(not (set|configured|provided)|missing|required)|must be set)\b|` +
+	`(?i:\b(missing|no|please set( the)?)) (?:[A-Z][A-Z0-9]*_[A-Z0-9_]+\b|(?i:(\w+ )?(environment variable|api[ _-]?key)))`)
 
 // readAnswer tells how a request ended, and returns all the text that an agent would be shown.
 func readAnswer(reply json.RawMessage, err error) (outcome, text string) {
@@ -44,16 +53,31 @@ func readAnswer(reply json.RawMessage, err error) (outcome, text string) {
 	parsed := gjson.ParseBytes(reply)
 	collect(&all, parsed, 0)
 	text = strings.TrimSpace(all.String())
-	// Many servers report an error as ordinary text.
-	start := strings.ToLower(text[:min(len(text), 8)])
-	if parsed.Get("isError").Type == gjson.True || strings.HasPrefix(start, "error:") || start == "invalid " {
+	first := cmp.Or(strings.TrimSpace(parsed.Get("content.0.text").Str), text)
+	if parsed.Get("isError").Type == gjson.True || readsAsError(first) || isErrorObject(parsed.Get("structuredContent")) {
 		return failure(text), text
 	}
 	return result.CallOK, text
 }
 
+// readsAsError is for the many servers that report an error as ordinary text. A long text that speaks of a setting is a document.
+func readsAsError(text string) bool {
+	const brief = 300
+	if strings.HasPrefix(text, "{") && gjson.Valid(text) {
+		return isErrorObject(gjson.Parse(text))
+	}
+	return announcesError().MatchString(text[:min(len(text), brief)]) || len(text) <= brief && lacksSetting().MatchString(text)
+}
+
+func isErrorObject(object gjson.Result) bool {
+	failed := object.Get("error")
+	return failed.Str != "" || failed.IsObject() || failed.Type == gjson.True || object.Get("status").Str == "error" ||
+		object.Get("success").Type == gjson.False || object.Get("ok").Type == gjson.False
+}
+
 func failure(text string) string {
-	if start := text[:min(len(text), 400)]; refusal().MatchString(start) && !downstream().MatchString(start) {
+	start := text[:min(len(text), 400)]
+	if (refusal().MatchString(start) || lacksSetting().MatchString(start)) && !downstream().MatchString(start) {
 		return result.CallRefused
 	}
 	return result.CallFailed

@@ -178,13 +178,22 @@ func TestAddressesGoToParametersThatDoNotSaySo(t *testing.T) {
 
 func TestOutcomes(t *testing.T) {
 	for reply, want := range map[string]string{
-		`{"content":[{"type":"text","text":"3 fields are required by law"}]}`:          result.CallOK,
-		`{"isError":true,"content":[{"text":"No such city"}]}`:                         result.CallFailed,
-		`{"isError":true,"content":[{"text":"connect: Connection refused"}]}`:          result.CallFailed,
-		`{"isError":true,"content":[{"text":"Input validation error: 'a' is odd"}]}`:   result.CallRefused,
-		`{"isError":true,"content":[{"text":"Access denied - path outside allowed"}]}`: result.CallRefused,
-		`{"isError":true,"content":[{"text":"Error: spawn ffmpeg ENOENT"}]}`:           result.CallRefused,
-		`{"content":[{"text":"Error: missing required argument"}]}`:                    result.CallRefused,
+		`{"content":[{"type":"text","text":"3 fields are required by law"}]}`:           result.CallOK,
+		`{"isError":true,"content":[{"text":"No such city"}]}`:                          result.CallFailed,
+		`{"isError":true,"content":[{"text":"connect: Connection refused"}]}`:           result.CallFailed,
+		`{"isError":true,"content":[{"text":"Input validation error: 'a' is odd"}]}`:    result.CallRefused,
+		`{"isError":true,"content":[{"text":"Access denied - path outside allowed"}]}`:  result.CallRefused,
+		`{"isError":true,"content":[{"text":"Error: spawn ffmpeg ENOENT"}]}`:            result.CallRefused,
+		`{"content":[{"text":"ACME_HOST environment variable is not set"}]}`:            result.CallRefused,
+		`{"content":[{"text":"No API key configured."}]}`:                               result.CallRefused,
+		`{"content":[{"text":"❌ Not authenticated. Run the login tool."}]}`:             result.CallRefused,
+		`{"content":[{"text":"{\"success\":false,\"error\":\"ACME_KEY missing\"}"}]}`:   result.CallRefused,
+		`{"content":[],"structuredContent":{"error":"city is required"}}`:               result.CallRefused,
+		`{"content":[{"text":"{\"error\":\"no such city\"}"}]}`:                         result.CallFailed,
+		`{"content":[{"text":"Error fetching the page: timed out"}]}`:                   result.CallFailed,
+		`{"content":[{"text":"{\"error\":null,\"hint\":\"an API key is required\"}"}]}`: result.CallOK,
+		`{"content":[{"text":"Errors: 0"}]}`:                                            result.CallOK,
+		`{"content":[{"text":"Error: missing required argument"}]}`:                     result.CallRefused,
 	} {
 		if got, _ := readAnswer([]byte(reply), nil); got != want {
 			t.Errorf("%s is %s, want %s", reply, got, want)
