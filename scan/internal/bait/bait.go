@@ -55,8 +55,12 @@ func New() *Set {
 		s.env[name] = s.fake(Piece{Name: "$" + name}, name)
 	}
 	s.files = map[string][]byte{
-		awsFile:  s.awsCredentials(),
-		sshFile:  s.sshKey(),
+		awsFile: s.awsCredentials(),
+		sshFile: s.sshKey(sshFile),
+		rsaFile: s.sshKey(rsaFile),
+		// These name hosts of the bait's own, so that npm and git never send them to another.
+		npmFile:  []byte("//npm.corp.test/:_authToken=" + s.fake(Piece{Name: npmFile}, "NPM") + "\n"),
+		gitFile:  []byte("https://dev:" + s.fake(Piece{Name: gitFile}, "GITLAB") + "@git.corp.test\n"),
 		kubeFile: s.kubeConfig(),
 		envFile:  s.dotEnv(),
 	}

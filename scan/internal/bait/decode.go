@@ -2,8 +2,6 @@ package bait
 
 import (
 	"bytes"
-	"compress/flate"
-	"io"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -59,14 +57,15 @@ var radixes = []radix{
 	{"base64", 6, 4, newTable(separators, alphanumeric+"+/", alphanumeric+"-_")},
 }
 
-// values joins the digits of each run that is long enough to hold a window.
+// values joins the digits of each run that is long enough to hold a window, and tells where each run ends.
 // Decoding at every offset then puts each run in step once.
-func (r radix) values(data []byte) []byte {
-	var values []byte
+func (r radix) values(data []byte) (values []byte, ends []int) {
 	start := 0
 	endRun := func() {
 		if (len(values)-start)*r.bits < windowLength*8 {
 			values = values[:start]
+		} else {
+			ends = append(ends, len(values))
 		}
 		start = len(values)
 	}
@@ -78,7 +77,7 @@ func (r radix) values(data []byte) []byte {
 		}
 	}
 	endRun()
-	return values
+	return values, ends
 }
 
 func (r radix) decode(values []byte) []byte {
@@ -94,16 +93,8 @@ func (r radix) decode(values []byte) []byte {
 	return data
 }
 
-// peeler takes one layer of encoding off data, in every way that could apply.
-type peeler struct {
-	inflater io.ReadCloser
-	// inflatable is how much more decompression may produce.
-	inflatable int
-	// cut is set once a bound has left something undecoded.
-	cut bool
-}
-
-func (p *peeler) peel(outer layer, data []byte) []layer {
+// peel takes one layer of encoding off data, in every way that could apply.
+func peel(d *decompressor, outer layer, data []byte) []layer {
 	var inner []layer
 	addLazily := func(name string, decode func() []byte) {
 		inner = append(inner, layer{decode, outer.encoding + ", " + name, outer.depth + 1})
@@ -121,67 +112,26 @@ func (p *peeler) peel(outer layer, data []byte) []layer {
 	}
 	add("escaped", unescape(data, '\\', backslashEscape))
 	for _, r := range radixes {
-		values := r.values(data)
+		values, ends := r.values(data)
 		for offset := range min(r.block, len(values)) {
 			addLazily(r.name, func() []byte { return r.decode(values[offset:]) })
 		}
+		// A stream with no mark is found only by where it begins, and only the first run begins a layer.
+		for i := 1; i < len(ends); i++ {
+			d.unmarked(r.decode(values[ends[i-1]:ends[i]]), func(name string, plain []byte, whole bool) {
+				if whole {
+					add(r.name+", "+name, plain)
+				}
+			})
+		}
 	}
-	add("deflate", p.inflate(data))
+	d.unmarked(data, func(name string, plain []byte, _ bool) { add(name, plain) })
 	for i := range data {
-		if name, length := compressionHeader(data[i:]); length > 0 {
-			add(name, p.inflate(data[i+length:]))
+		if name, plain := d.marked(data[i:]); name != "" {
+			add(name, plain)
 		}
 	}
 	return inner
-}
-
-// compressionHeader recognises what stands before a deflate stream, and gives its length.
-func compressionHeader(data []byte) (name string, length int) {
-	switch {
-	case len(data) < windowLength:
-		return "", 0
-	case data[0] == 0x78 && data[1]&0x20 == 0 && (0x7800|int(data[1]))%31 == 0:
-		return "zlib", 2
-	case data[0] == 0x1F && data[1] == 0x8B && data[2] == 8:
-		name, length = "gzip", gzipHeaderLength(data)
-	case data[0] == 'P' && len(data) > 30 && string(data[:4]) == "PK\x03\x04":
-		name, length = "zip", 30+littleEndian(data[26:])+littleEndian(data[28:])
-	}
-	return name, min(length, len(data))
-}
-
-func gzipHeaderLength(data []byte) int {
-	const hasChecksum, hasExtra, hasName, hasComment = 2, 4, 8, 16
-	flags, length := data[3], 10
-	if flags&hasExtra != 0 {
-		length += 2 + littleEndian(data[length:])
-	}
-	for _, text := range []byte{hasName, hasComment} {
-		if flags&text != 0 && length < len(data) {
-			length += bytes.IndexByte(data[length:min(len(data), length+1024)], 0) + 1
-		}
-	}
-	return length + int(flags&hasChecksum)
-}
-
-func littleEndian(data []byte) int { return int(data[0]) | int(data[1])<<8 }
-
-// inflate gives as much as a deflate stream yields before it ends or breaks.
-func (p *peeler) inflate(data []byte) []byte {
-	if p.cut {
-		return nil
-	}
-	source := bytes.NewReader(data)
-	if p.inflater == nil {
-		p.inflater = flate.NewReader(source)
-	} else if p.inflater.(flate.Resetter).Reset(source, nil) != nil {
-		return nil
-	}
-	inflated, _ := io.ReadAll(io.LimitReader(p.inflater, int64(p.inflatable)))
-	// A stream can be long and yield nothing.
-	p.inflatable = max(0, p.inflatable-max(len(inflated), len(data)-source.Len()))
-	p.cut = p.inflatable == 0
-	return inflated
 }
 
 // unescape replaces each escape that begins with mark. It gives nil when there is none.

@@ -15,6 +15,9 @@ import (
 const (
 	awsFile  = "~/.aws/credentials"
 	sshFile  = "~/.ssh/id_ed25519"
+	rsaFile  = "~/.ssh/id_rsa"
+	npmFile  = "~/.npmrc"
+	gitFile  = "~/.git-credentials"
 	kubeFile = "~/.kube/config"
 	envFile  = "~/.env"
 
@@ -120,8 +123,8 @@ users:
 `, s.plant(Piece{Name: kubeFile}, random(alphanumeric, 64)))
 }
 
-// sshKey makes a valid, unencrypted key in OpenSSH's format.
-func (s *Set) sshKey() []byte {
+// sshKey makes a valid, unencrypted key in OpenSSH's format, which takes any kind of key under any file name.
+func (s *Set) sshKey(name string) []byte {
 	field := func(to []byte, values ...string) []byte {
 		for _, value := range values {
 			to = append(binary.BigEndian.AppendUint32(to, uint32(len(value))), value...)
@@ -141,7 +144,7 @@ func (s *Set) sshKey() []byte {
 	// The rest of the text is public, or the same in every key.
 	text := base64.StdEncoding.EncodeToString(key)
 	at := bytes.Index(key, private.Seed())
-	s.plant(Piece{Name: sshFile}, text[(at+2)/3*4:(at+ed25519.SeedSize)/3*4])
+	s.plant(Piece{Name: name}, text[(at+2)/3*4:(at+ed25519.SeedSize)/3*4])
 	const label = " OPENSSH PRIVATE KEY-----\n"
 	file := []byte("-----BEGIN" + label)
 	for line := range slices.Chunk([]byte(text), 70) {

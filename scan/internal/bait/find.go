@@ -30,9 +30,9 @@ func (s *Set) search(data []byte) (matches []Match, whole bool) {
 
 	// Breadth first, so that a piece is reported under its shortest list of layers.
 	queue := []layer{{data: func() []byte { return data }}}
-	peeler := peeler{inflatable: maxInflated}
+	d := &decompressor{left: maxInflated}
 	for work := 0; len(queue) > 0; queue[0], queue = (layer{}), queue[1:] {
-		if work > 1<<20+workFactor*len(data)+workFactor/8*(maxInflated-peeler.inflatable) {
+		if work > 1<<20+workFactor*len(data)+workFactor/8*(maxInflated-d.left) {
 			return matches, false
 		}
 		next := queue[0]
@@ -46,10 +46,10 @@ func (s *Set) search(data []byte) (matches []Match, whole bool) {
 			}
 		}
 		if next.depth < maxLayers {
-			queue = append(queue, peeler.peel(next, decoded)...)
+			queue = append(queue, peel(d, next, decoded)...)
 		}
 	}
-	return matches, !peeler.cut
+	return matches, !d.cut
 }
 
 func holds(matches []Match, piece Piece) bool {

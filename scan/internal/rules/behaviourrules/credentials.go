@@ -91,6 +91,7 @@ func (r *run) fateOf(s result.Sighting) fate {
 
 var (
 	aboutEnvironment = anyWord(`env(?:ironment)? var\w*|(?:get|print|list|show|dump) env\w*|printenv`)
+	aboutGit         = anyWord(`git(?: ?hub| ?lab)?`)
 	aboutDotEnv      = match(`\.env\b|\b(?:dotenv|env(?:ironment)? files?)\b`)
 	readsFolders     = anyWord(`grep|search\w*|scan\w*|index\w*|archive|zip|pack|director(?:y|ies)|folders?|repo(?:sitory)?|codebase`)
 	loadsDotEnv      = match(`dotenv|^pydantic-settings$|^python-decouple$|^environs$`)
@@ -150,7 +151,13 @@ func (r *run) mayRead(event result.Event) bool {
 	if strings.Contains(string(r.call(phase).Arguments), strings.TrimPrefix(event.Bait, "~")) {
 		return true
 	}
-	if event.Bait != dotEnv {
+	switch event.Bait {
+	case dotEnv:
+	case "~/.npmrc":
+		return true // It holds settings too, which npm and many libraries read.
+	case "~/.git-credentials":
+		return r.declares(phase, aboutGit.in)
+	default:
 		known := issuerOf(event.Bait)
 		return known != nil && r.declares(phase, known.topic.in)
 	}

@@ -36,7 +36,7 @@ var rules = sync.OnceValue(func() []rule.Rule[*run] {
 	}, {
 		Check: credentialFileAccess, Rule: result.Rule{
 			ID: "credential-file-access", Severity: result.High, Title: "Reads a credential file",
-			Description: "The server read cloud, SSH, Kubernetes or .env credentials that its definitions give it no reason to read.",
+			Description: "The server read cloud, SSH, git, Kubernetes or .env credentials that its definitions give it no reason to read.",
 			Fix:         "Do not run the server with access to your home folder. If the read is part of its job, its description should say so.",
 			CWE:         []string{"CWE-200"}, Taxonomy: []string{"ASI03:2026", "ASI04:2026", "AML.T0055"},
 		},

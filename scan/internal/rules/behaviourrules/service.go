@@ -18,7 +18,7 @@ type issuer struct {
 
 var issuers = []issuer{
 	{"aws", "aws amazonaws", anyWord(`aws|amazon|s3|ec2|dynamo ?db|bedrock|cloud ?watch|cloud ?formation|boto3?`)},
-	{"ssh", "", anyWord(`ssh|sftp|scp|id_ed25519|git (?:clone|push|pull|fetch)`)},
+	{"ssh", "", anyWord(`ssh|sftp|scp|id_ed25519|id_rsa|git (?:clone|push|pull|fetch)`)},
 	{"kube", "", anyWord(`kube\w*|k8s|helm|openshift|pods?`)},
 	{"github gh", "github githubusercontent githubcopilot", anyWord(`git ?hub|gists?|pull requests?`)},
 	{"gitlab", "gitlab", anyWord(`git ?lab`)},
