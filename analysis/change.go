@@ -36,6 +36,10 @@ func (f *Figures) compare(now, before *Records) {
 			}
 		}
 	}
+	// Pseudonyms made with different keys never match, which would read as if every unit had been replaced.
+	if !slices.ContainsFunc(f.Turnover, func(t Turnover) bool { return t.Stayed > 0 }) {
+		f.Turnover = []Turnover{}
+	}
 	for _, figure := range f.Figures {
 		if !compared[figure.Measure] {
 			compared[figure.Measure] = true

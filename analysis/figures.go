@@ -18,7 +18,8 @@ type Figures struct {
 	// Breakdowns has the figures by publisher and by publisher size.
 	Breakdowns []Breakdown `json:"breakdowns"`
 	// Audits has the detector's error for each figure that has labels.
-	Audits   []Audit    `json:"audits"`
+	Audits []Audit `json:"audits"`
+	// Turnover is empty if the two editions share no unit, as when their pseudonyms were made with different keys.
 	Turnover []Turnover `json:"turnover"`
 	Changes  []Change   `json:"changes"`
 	// NotCompared lists the measures that the previous edition lacks, or has in another version.

@@ -67,18 +67,13 @@ var tierNames = map[analysis.Tier]string{analysis.Registry: "Registry", analysis
 
 func (s *Story) turnover() page.Block {
 	if len(s.Turnover) == 0 {
-		return page.Block{Text: "The two editions have no tier in common."}
+		return page.Block{Text: "No unit is in both editions, so entries, exits and paired changes cannot be given. Their pseudonyms may have been made with different keys."}
 	}
 	block := page.Block{Table: &page.Table{Labels: 1, Columns: []string{"Units", "Before", "Exits", "In both", "Entries", "Now"}}}
-	stayed := 0
 	for _, t := range s.Turnover {
-		stayed += t.Stayed
 		block.Table.Rows = append(block.Table.Rows, []string{
 			tierNames[t.Tier] + " " + units(t.Tier, t.Stratum), count(t.Stayed + t.Exits), count(t.Exits), count(t.Stayed), count(t.Entries), count(t.Stayed + t.Entries),
 		})
-	}
-	if stayed == 0 {
-		block.Text = "No unit is in both editions, so there is no paired change. Their pseudonyms may have been made with different keys."
 	}
 	return block
 }

@@ -85,7 +85,11 @@ func analyzeRecords(cmd *cobra.Command, path string, previous []string) (*report
 			return nil, fmt.Errorf("--previous is edition %s, which is later than %s", earlier[n-1].Edition(), records.Edition())
 		}
 	}
-	return &reports.Edition{Figures: analysis.Analyze(records, earlier...), Manifest: manifest, Measures: census.Measures()}, nil
+	figures := analysis.Analyze(records, earlier...)
+	if n := len(earlier); n > 0 && len(figures.Turnover) == 0 {
+		printWarnings(cmd, fmt.Sprintf("editions %s and %s share no unit, so nothing is paired: were they made with different keys?", earlier[n-1].Edition(), records.Edition()))
+	}
+	return &reports.Edition{Figures: figures, Manifest: manifest, Measures: census.Measures()}, nil
 }
 
 func isMonth(id string) bool {
