@@ -56,7 +56,7 @@ func (r *Run) Publish(ctx context.Context, release Release) (*Published, error) 
 	if err != nil {
 		return nil, err
 	}
-	previous, err := publishedEarlier(release.Root, &manifest)
+	previous, err := r.publishedEarlier(release.Root, &manifest)
 	if err != nil {
 		return nil, err
 	}
@@ -144,29 +144,6 @@ func embargoError(open []*Case, now time.Time) error {
 		}
 	}
 	return fmt.Errorf("%w: %s\nSee `mcpcensus disclose`, or use --withhold to publish without the columns that show them", ErrEmbargo, text)
-}
-
-// publishedEarlier returns the published records of the editions that a manifest builds on, and makes it cite those.
-func publishedEarlier(root string, manifest *analysis.Manifest) ([]string, error) {
-	manifest.Previous = slices.Clone(manifest.Previous)
-	var paths []string
-	for i := range manifest.Previous {
-		earlier := &manifest.Previous[i]
-		path := filepath.Join(root, dataTree, editions, earlier.Edition, reports.RecordsFile)
-		earlier.Digests.Records = ""
-		if !layout.Exists(path) && i < len(manifest.Previous)-1 {
-			continue
-		}
-		if !layout.Exists(path) {
-			return nil, fmt.Errorf("publish edition %s first: without its records nobody could verify the change since then", earlier.Edition)
-		}
-		published, err := intact(filepath.Dir(path))
-		if err != nil {
-			return nil, err
-		}
-		earlier.Digests.Records, paths = published.Digests.Records, append(paths, path)
-	}
-	return paths, nil
 }
 
 // intact returns the manifest of a published edition whose records have not been changed in place.
