@@ -132,7 +132,7 @@ func (u unruly) Scan(ctx context.Context, targets ...scan.Target) (*result.Resul
 // job is the options of a run or a worker, in a form that can be passed to another process.
 type job struct {
 	Edition, Out, DB, Registry, Snapshot, Seed, Previous, Key string
-	NPM, Cache, Marks                                         string
+	NPM, OSV, Cache, Marks                                    string
 	Depth                                                     scan.Depth
 	Sample, Workers, MaxJobs                                  int
 	Scope                                                     []byte
@@ -153,7 +153,7 @@ func (j job) options() census.Options {
 		Examiner: []string{self, "as-examiner", j.Marks},
 		Scan: scan.Options{
 			Version: "test", Depth: j.Depth, Sandbox: "gvisor", Scope: j.Scope,
-			NPMRegistry: j.NPM, PyPIIndex: "http://127.0.0.1:1", OSV: "off", CacheDir: j.Cache,
+			NPMRegistry: j.NPM, PyPIIndex: "http://127.0.0.1:1", OSV: cmp.Or(j.OSV, "off"), CacheDir: j.Cache,
 		},
 		Observer: census.Observer{Log: slog.New(slog.DiscardHandler), Progress: func(string, int, int) {}},
 	}
@@ -223,6 +223,34 @@ func read(t testing.TB, path ...string) string {
 func (j job) try(t testing.TB) error {
 	_, err := census.Run(t.Context(), j.options())
 	return err
+}
+
+// warnings finishes the edition, and returns the warnings of its log.
+func (j job) warnings(t testing.TB) string {
+	t.Helper()
+	var log strings.Builder
+	o := j.options()
+	o.Log = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	if _, err := census.Run(t.Context(), o); err != nil {
+		t.Fatal(err)
+	}
+	return log.String()
+}
+
+func (j job) removePublic(t testing.TB) {
+	t.Helper()
+	if err := os.RemoveAll(filepath.Join(j.Out, "public")); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantText(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("want %q in:\n%.3000s", part, text)
+		}
+	}
 }
 
 // run finishes the edition, and returns its records.csv.

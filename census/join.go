@@ -147,10 +147,14 @@ func (o *WorkerOptions) accept(ctx context.Context, settings []byte, orders *ord
 		}
 	}
 	orders.NPMRegistry, orders.PyPIIndex = cmp.Or(o.Scan.NPMRegistry, orders.NPMRegistry), cmp.Or(o.Scan.PyPIIndex, orders.PyPIIndex)
+	asksOSV := orders.AsksOSV()
 	if orders.OSV != "off" {
 		orders.OSV = cmp.Or(o.Scan.OSV, orders.OSV)
 	}
 	orders.Offline, orders.CacheDir, orders.CacheLimit = orders.Offline || o.Scan.Offline, o.Scan.CacheDir, o.Scan.CacheLimit
+	if asksOSV && !orders.AsksOSV() {
+		return refuse("it asks OSV about every package, and this worker has --osv off or --offline: leave that out, or give --osv an export")
+	}
 	if _, err := orders.NewScanner(); err != nil {
 		return InputError{err}
 	}

@@ -107,7 +107,7 @@ func (w *worker) try(ctx context.Context, id string) (again time.Duration, err e
 		return 0, err
 	}
 	request.Task = unit.Task
-	reply, err := w.examiner.Examine(ctx, request, unit.Crashes > 0)
+	reply, err := w.examiner.Examine(ctx, request, unit.Crashes > 0 || unit.Failures > 0 && w.orders.Remembers(unit.LastError))
 	if err != nil {
 		return 0, err
 	}

@@ -34,8 +34,9 @@ type Examiner struct {
 
 // Examine scans a unit. Units share one child, for its pacing and its caches. When that
 // dies, each unit that it held gets a child of its own, so only the guilty one has a Crash.
-func (e *Examiner) Examine(ctx context.Context, request Request, suspect bool) (Reply, error) {
-	if !suspect {
+// With alone, the unit has its own child from the start.
+func (e *Examiner) Examine(ctx context.Context, request Request, alone bool) (Reply, error) {
+	if !alone {
 		shared, err := e.sharedChild()
 		if err != nil {
 			return Reply{}, err

@@ -198,6 +198,9 @@ func answer(ctx context.Context, scanner Scanner, settings Settings, request Req
 	if b := r.Targets[0].Servers[0].Evidence.Behaviour; b != nil && b.SelfTest != "" {
 		return Reply{Failure: "the sandbox failed its self-test: " + b.SelfTest}
 	}
+	if failure := osvFailure(r.Targets[0].Servers[0].Evidence.Package); failure != "" {
+		return Reply{Failure: failure}
+	}
 	if reply.Result, err = json.Marshal(r); err != nil {
 		return Reply{Crash: err.Error()}
 	}
