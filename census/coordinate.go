@@ -94,7 +94,10 @@ func (r *run) coordinate(ctx context.Context, tasks []examine.Task) error {
 		defer stop()
 		return r.watch(working, jobs)
 	})
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return r.checkIndexes(ctx, tasks)
 }
 
 func digestKeys(tasks []examine.Task) string {

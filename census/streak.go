@@ -6,7 +6,7 @@ import (
 )
 
 // A process stops after so many failed tries in a row, rather than spend days on an index that is down.
-// Once it has had a result its addresses are right, so it first sits out an outage of some length.
+// Once it has been served a package its addresses are right, so it first sits out an outage of some length.
 const (
 	maxStreak      = 10
 	outagePatience = 15 * time.Minute
@@ -20,10 +20,11 @@ type streak struct {
 	proven   bool
 }
 
-func (s *streak) end() {
+// end notes a result. Only one that was served proves anything: a wrong address gives results too.
+func (s *streak) end(served bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.failures, s.proven = 0, true
+	s.failures, s.proven = 0, s.proven || served
 }
 
 // extend counts a failure, and returns the streak's length and whether it is time to stop.

@@ -17,8 +17,12 @@ func TestAStreakOfFailuresEnds(t *testing.T) {
 	if got := stopsAt(&s, time.Second); got != 10 {
 		t.Errorf("with no result yet, it stops after %d failures", got)
 	}
+	s.end(false)
+	if got := stopsAt(&s, time.Second); got != 10 {
+		t.Errorf("with only a missing package for a result, it stops after %d failures", got)
+	}
 	for gap, want := range map[time.Duration]int{time.Second: 901, time.Minute: 16, time.Hour: 10} {
-		s.end()
+		s.end(true)
 		if got := stopsAt(&s, gap); got != want {
 			t.Errorf("failing every %s after a result, it stops after %d failures, want %d", gap, got, want)
 		}

@@ -121,7 +121,7 @@ func (w *worker) try(ctx context.Context, id string) (again time.Duration, err e
 	if reply.Result == nil {
 		return w.postpone(ctx, unit, reply)
 	}
-	w.streak.end()
+	w.streak.end(!unserved(reply.Cause))
 	w.log.Debug("scanned a unit", "unit", unit.Key, "status", reply.Cause, "reused", reply.Reused)
 	return 0, w.roster.DB.Persist(ctx, func() error { return w.roster.Finish(ctx, number, reply) })
 }
