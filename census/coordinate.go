@@ -76,12 +76,17 @@ func (r *run) coordinate(ctx context.Context, tasks []examine.Task) error {
 		}
 	}
 	own := orders{ordersFormat, scan.RulesVersion(), r.Fresh, digestKeys(tasks), r.settings()}
+	var revised revision
 	err := r.roster.DB.Persist(ctx, func() error {
-		return r.roster.DB.Transact(ctx, func(tx *sql.Tx) error { return r.enlist(ctx, tx, jobs, own, tasks) })
+		return r.roster.DB.Transact(ctx, func(tx *sql.Tx) (err error) {
+			revised, err = r.enlist(ctx, tx, jobs, own, tasks)
+			return err
+		})
 	})
 	if err != nil || len(tasks) == 0 {
 		return err
 	}
+	revised.warn(r.Log)
 	group, working := errgroup.WithContext(ctx)
 	working, stop := context.WithCancel(working)
 	if r.Workers > 0 {
@@ -97,7 +102,10 @@ func (r *run) coordinate(ctx context.Context, tasks []examine.Task) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return r.checkIndexes(ctx, tasks)
+	if err := r.checkIndexes(ctx, tasks); err != nil {
+		return err
+	}
+	return r.keepOrders()
 }
 
 func digestKeys(tasks []examine.Task) string {
@@ -108,26 +116,32 @@ func digestKeys(tasks []examine.Task) string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-// enlist adds the units and their jobs together. On a resume it only gives the failed units another try.
-func (r *run) enlist(ctx context.Context, tx *sql.Tx, jobs *queue.Queue, own orders, tasks []examine.Task) error {
+// enlist lists the units. On a resume it only gives another try to those that failed, or that changed flags put in doubt.
+func (r *run) enlist(ctx context.Context, tx *sql.Tx, jobs *queue.Queue, own orders, tasks []examine.Task) (revised revision, err error) {
 	text, err := json.Marshal(own.shared())
 	if err != nil {
-		return err
+		return revised, err
 	}
 	before, err := r.roster.Configure(ctx, tx, text)
-	if err != nil {
-		return err
-	}
 	var earlier orders
-	if before != nil && (json.Unmarshal(before, &earlier) != nil || earlier.Units != own.Units) {
-		return r.plan.changed("the database", "set of servers in --scope")
+	switch {
+	case err != nil:
+		return revised, err
+	case before != nil && (json.Unmarshal(before, &earlier) != nil || earlier.Units != own.Units):
+		return revised, r.plan.changed("the database", "set of servers in --scope")
+	case len(tasks) == 0:
+		return revised, nil
+	case before == nil:
+		return revised, r.addUnits(ctx, tx, jobs, tasks)
 	}
-	if len(tasks) == 0 {
-		return nil
+	if revised, err = r.reconsider(ctx, tx, tasks, own.changesFrom(earlier)); err != nil {
+		return revised, err
 	}
-	if before != nil {
-		return r.requeue(ctx, tx, jobs, "failed")
-	}
+	return revised, r.requeue(ctx, tx, jobs, "failed")
+}
+
+// addUnits adds the units and their jobs together.
+func (r *run) addUnits(ctx context.Context, tx *sql.Tx, jobs *queue.Queue, tasks []examine.Task) (err error) {
 	numbers := make([]int, len(tasks))
 	for number, task := range tasks {
 		var earlier *result.Result

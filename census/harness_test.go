@@ -132,7 +132,7 @@ func (u unruly) Scan(ctx context.Context, targets ...scan.Target) (*result.Resul
 // job is the options of a run or a worker, in a form that can be passed to another process.
 type job struct {
 	Edition, Out, DB, Registry, Snapshot, Seed, Previous, Key string
-	NPM, OSV, Cache, Marks                                    string
+	NPM, OSV, Cache, Marks, Credit                            string
 	Depth                                                     scan.Depth
 	Sample, Workers, MaxJobs                                  int
 	Scope                                                     []byte
@@ -149,7 +149,7 @@ func (j job) options() census.Options {
 	self, _ := os.Executable()
 	return census.Options{
 		Edition: j.Edition, Out: j.Out, DB: j.DB, Snapshot: j.Snapshot, Registry: census.Registry{URL: j.Registry, Patience: j.Patience},
-		Seed: j.Seed, Sample: j.Sample, Previous: j.Previous, KeyFile: j.Key, Workers: j.Workers, Fresh: j.Fresh,
+		Seed: j.Seed, Sample: j.Sample, Previous: j.Previous, KeyFile: j.Key, Workers: j.Workers, Fresh: j.Fresh, Credit: j.Credit,
 		Examiner: []string{self, "as-examiner", j.Marks},
 		Scan: scan.Options{
 			Version: "test", Depth: j.Depth, Sandbox: "gvisor", Scope: j.Scope,

@@ -212,6 +212,9 @@ func (r *run) resume() (err error) {
 	} else if r.key != nil && !bytes.Equal(r.key, kept) {
 		return r.plan.changed(r.Out, "--key")
 	}
+	if r.Snapshot != "" && r.Credit != "" && r.Credit != r.plan.Source.Credit {
+		r.Log.Warn("the edition keeps the --credit that it was begun with; give another to `mcpcensus publish`")
+	}
 	r.key = kept
 	return nil
 }
@@ -230,6 +233,9 @@ func (r *run) finished() (*reports.Edition, error) {
 		if records[i], _, err = reports.ReadRecords(path); err != nil {
 			return nil, InputError{err}
 		}
+	}
+	if err := r.warnOfIdleFlags(); err != nil {
+		return nil, err
 	}
 	r.Log.Info("the edition is finished; to judge its evidence by today's rules, remove public/ and run this again", "edition", r.Edition)
 	return &reports.Edition{Figures: analysis.Analyze(records[0], records[1:]...), Manifest: manifest}, nil

@@ -1,0 +1,106 @@
+package census
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	"mcpcensus/census/internal/examine"
+	"mcpcensus/census/internal/frame"
+	"mcpcensus/census/internal/layout"
+)
+
+// ordersFile keeps the orders of a finished edition, which is read back without its database.
+const ordersFile = "orders.json"
+
+// changesFrom lists the flags that differ from earlier orders, among those that a plan leaves free.
+func (o orders) changesFrom(earlier orders) (flags []string) {
+	o = o.shared()
+	for _, field := range []struct {
+		flag    string
+		changed bool
+	}{
+		{indexFlags["npm"], o.NPMRegistry != earlier.NPMRegistry},
+		{indexFlags["pypi"], o.PyPIIndex != earlier.PyPIIndex},
+		{"--osv", o.OSV != earlier.OSV},
+		{"--offline", o.Offline != earlier.Offline},
+		{"--fresh", o.Fresh != earlier.Fresh},
+		{"--install-timeout", o.InstallTimeout != earlier.InstallTimeout},
+		{"--start-timeout", o.StartTimeout != earlier.StartTimeout},
+		{"--call-timeout", o.CallTimeout != earlier.CallTimeout},
+	} {
+		if field.changed {
+			flags = append(flags, field.flag)
+		}
+	}
+	return flags
+}
+
+// revision is what changed flags did to the units that were done.
+type revision struct {
+	flags       string
+	kept, again int
+}
+
+// reconsider takes back the results that changed flags put in doubt and that hold no
+// evidence of their own: what another index did not serve, and what was reused before --fresh.
+func (r *run) reconsider(ctx context.Context, tx *sql.Tx, tasks []examine.Task, changed []string) (revision, error) {
+	if len(changed) == 0 {
+		return revision{}, nil
+	}
+	outcomes, err := r.roster.Outcomes(ctx, tx)
+	if err != nil {
+		return revision{}, err
+	}
+	var again []int
+	done := revision{flags: strings.Join(changed, ", ")}
+	for number, o := range outcomes {
+		switch otherIndex := slices.Contains(changed, indexFlags[frame.Stratum(tasks[number].Key)]); {
+		case otherIndex && unserved(o.Cause), r.Fresh && o.Reused:
+			again = append(again, number)
+		case o.Cause != "":
+			done.kept++
+		}
+	}
+	done.again = len(again)
+	return done, r.retract(ctx, tx, again, "it was scanned with another "+done.flags)
+}
+
+func (v revision) warn(log *slog.Logger) {
+	if v.kept+v.again > 0 {
+		log.Warn("some units were scanned with other flags; to scan those that are kept anew, use a new --edition and --out",
+			"flags", v.flags, "kept", v.kept, "again", v.again)
+	}
+}
+
+func (r *run) keepOrders() error {
+	text, err := json.Marshal(orders{Format: ordersFormat, Fresh: r.Fresh, Settings: r.settings()}.shared())
+	if err != nil {
+		return err
+	}
+	return layout.WriteBytes(r.dir.Private(ordersFile), text)
+}
+
+// warnOfIdleFlags names the flags that differ from those with which the edition was finished.
+func (r *run) warnOfIdleFlags() error {
+	text, err := os.ReadFile(r.dir.Private(ordersFile))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil // nothing was scanned
+	}
+	var earlier orders
+	if err == nil {
+		err = json.Unmarshal(text, &earlier)
+	}
+	if err != nil {
+		return refuse("%s: %w\nRemove it: it only tells which flags have changed", r.dir.Private(ordersFile), err)
+	}
+	if changed := (orders{Fresh: r.Fresh, Settings: r.settings()}).changesFrom(earlier); len(changed) > 0 {
+		r.Log.Warn("the edition is finished, so these changed flags have no effect; to scan anew, use a new --edition and --out", "flags", strings.Join(changed, ", "))
+	}
+	return nil
+}
