@@ -31,6 +31,9 @@ func (r *run) export(ctx context.Context, entries *tier, tasks []examine.Task) (
 	if err != nil {
 		return nil, err
 	}
+	if err := r.previous.copySnapshot(r.dir); err != nil {
+		return nil, err
+	}
 	staging := r.dir.Private("public.partial")
 	defer os.RemoveAll(staging)
 	if err := errors.Join(os.RemoveAll(staging), os.Mkdir(staging, 0o755)); err != nil {
@@ -164,6 +167,7 @@ func (r *run) finalResult(ctx context.Context, number int, task examine.Task) (s
 	if earlier != nil && (task.Launch == nil || r.Scan.Depth == scan.DepthSandbox) {
 		name := filepath.Join("private", "results", layout.ResultName(task.Key))
 		r.scanner.Compare(earlier, current, fmt.Sprintf("mcpcensus diff %s %s", filepath.Join(r.previous.manifest.Edition, name), filepath.Join(r.Edition, name)))
+		return scanned, r.dir.WriteBaseline(task.Key, earlier)
 	}
 	return scanned, nil
 }

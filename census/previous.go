@@ -69,21 +69,31 @@ func (p *previous) copyRecords(dir layout.Dir) (paths []string, err error) {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return nil, err
 		}
-		err := layout.WriteFile(path, func(w io.Writer) error {
-			file, err := os.Open(p.records(earlier.Edition))
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			_, err = io.Copy(w, file)
-			return err
-		})
-		if err != nil {
+		if err := copyFile(path, p.records(earlier.Edition)); err != nil {
 			return nil, err
 		}
 		paths = append(paths, path)
 	}
 	return paths, nil
+}
+
+func (p *previous) copySnapshot(dir layout.Dir) error {
+	if p == nil {
+		return nil
+	}
+	return copyFile(dir.Private(layout.PreviousSnapshot), p.dir.Private(layout.Snapshot))
+}
+
+func copyFile(to, from string) error {
+	return layout.WriteFile(to, func(w io.Writer) error {
+		file, err := os.Open(from)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = io.Copy(w, file)
+		return err
+	})
 }
 
 func (p *previous) seeds() (frame.Seeds, error) {

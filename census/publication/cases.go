@@ -81,7 +81,7 @@ func (r *Run) entryCases(ctx context.Context) ([]*Case, error) {
 			}
 		}
 	}
-	entries, err := r.entries(ctx, units)
+	entries, err := r.entries(ctx, layout.Snapshot, units)
 	var cases []*Case
 	for unit, entry := range entries {
 		text := strings.TrimSpace(entry.Title + "\n\n" + entry.Description)

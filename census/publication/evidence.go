@@ -8,6 +8,7 @@ import (
 
 	"mcpcensus/analysis"
 	"mcpcensus/census/internal/layout"
+	"mcpcensus/census/internal/measure"
 	"mcpcensus/census/internal/registry"
 	"mcpcensus/scan"
 	"mcpcensus/scan/result"
@@ -34,28 +35,38 @@ func question(m analysis.Measure) string {
 
 // gather gives each item its subject and evidence, which holds no finding, outcome or grade.
 func (r *Run) gather(ctx context.Context, items []*item) error {
-	listed, scanned := map[string]bool{}, map[string][]*item{}
+	listed, changed, scanned := map[string]bool{}, map[string]bool{}, map[string][]*item{}
 	for _, it := range items {
-		if it.measure.Tier == analysis.Registry {
-			listed[it.unit] = true
-		} else {
+		if it.measure.Tier != analysis.Registry {
 			scanned[it.unit] = append(scanned[it.unit], it)
+			continue
+		}
+		if listed[it.unit] = true; it.measure.Topic == measure.ChangeTopic {
+			changed[it.unit] = true
 		}
 	}
-	entries, err := r.entries(ctx, listed)
+	entries, err := r.entries(ctx, layout.Snapshot, listed)
+	if err != nil {
+		return err
+	}
+	before, err := r.entries(ctx, layout.PreviousSnapshot, changed)
 	if err != nil {
 		return err
 	}
 	for _, it := range items {
 		if entry := entries[it.unit]; entry != nil {
-			if err := it.show(entry.Name, entryEvidence(entry, it.measure)); err != nil {
+			if err := it.show(entry.Name, entryEvidence(entry, before[it.unit], it.measure)); err != nil {
 				return err
 			}
 		}
 	}
 	return r.results(func(unit layout.Scanned, res *result.Result) error {
 		for _, it := range scanned[unit.Unit] {
-			if err := it.show(unit.Key, serverEvidence(res.Targets[0].Servers[0].Evidence, it.measure)); err != nil {
+			evidence, err := r.scanEvidence(unit.Key, res, it.measure)
+			if err != nil {
+				return err
+			}
+			if err := it.show(unit.Key, evidence); err != nil {
 				return err
 			}
 		}
@@ -93,13 +104,42 @@ func (it *item) show(subject string, evidence any) error {
 	return err
 }
 
-func entryEvidence(e *registry.Entry, m analysis.Measure) map[string]any {
+func entryEvidence(e, before *registry.Entry, m analysis.Measure) map[string]any {
+	if m.Topic == measure.ChangeTopic {
+		return map[string]any{"previous_packages": before.Packages, "packages": e.Packages, "previous_remotes": before.Remotes, "remotes": e.Remotes}
+	}
 	if m.Rule != "" {
 		return map[string]any{"title": e.Title, "description": e.Description}
 	}
 	return map[string]any{
 		"version": e.Version, "description": e.Description, "status": e.Status, "repository": e.Repository, "packages": e.Packages, "remotes": e.Remotes,
 	}
+}
+
+// changeEvidence has both sides of a comparison, and not the changes that a rule found.
+type changeEvidence struct {
+	PreviousListing   *result.Listing   `json:"previous_listing"`
+	Listing           *result.Listing   `json:"listing"`
+	PreviousBehaviour *result.Behaviour `json:"previous_behaviour,omitempty"`
+	Behaviour         *result.Behaviour `json:"behaviour,omitempty"`
+	PreviousExercise  *result.Exercise  `json:"previous_exercise,omitempty"`
+	Exercise          *result.Exercise  `json:"exercise,omitempty"`
+}
+
+func (r *Run) scanEvidence(key string, res *result.Result, m analysis.Measure) (any, error) {
+	now := res.Targets[0].Servers[0].Evidence
+	if ruleByID(m.Rule).Group != result.GroupDrift {
+		return serverEvidence(now, m), nil
+	}
+	baseline, err := r.dir.Baseline(key)
+	if err != nil {
+		return nil, err
+	}
+	before := baseline.Targets[0].Servers[0].Evidence
+	if m.Rule == result.RuleDefinitionDrift {
+		return changeEvidence{PreviousListing: before.Listing, Listing: now.Listing}, nil
+	}
+	return changeEvidence{before.Listing, now.Listing, before.Behaviour, now.Behaviour, before.Exercise, now.Exercise}, nil
 }
 
 // serverEvidence keeps the parts that the measure's rule reads. A model's review is a verdict, and never shown.

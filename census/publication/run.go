@@ -63,8 +63,8 @@ func (r *Run) read() (err error) {
 	return nil
 }
 
-// entries returns the registry entries that have the given pseudonyms, by pseudonym.
-func (r *Run) entries(ctx context.Context, units map[string]bool) (map[string]*registry.Entry, error) {
+// entries returns the registry entries that have the given pseudonyms in one of the run's snapshots, by pseudonym.
+func (r *Run) entries(ctx context.Context, snapshotName string, units map[string]bool) (map[string]*registry.Entry, error) {
 	if len(units) == 0 {
 		return nil, nil
 	}
@@ -72,7 +72,7 @@ func (r *Run) entries(ctx context.Context, units map[string]bool) (map[string]*r
 	if err != nil {
 		return nil, err
 	}
-	snapshot := r.dir.Private(layout.Snapshot)
+	snapshot := r.dir.Private(snapshotName)
 	population, err := frame.Read(ctx, snapshot)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (r *Run) entries(ctx context.Context, units map[string]bool) (map[string]*r
 		}
 	}
 	if len(found) < len(units) {
-		return nil, fmt.Errorf("the snapshot and the key in %s are not those of these records", r.dir.Private())
+		return nil, fmt.Errorf("%s and the key beside it are not those of these records", snapshot)
 	}
 	return found, nil
 }

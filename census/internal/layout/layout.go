@@ -25,6 +25,8 @@ const (
 	// Absent has the seeds of units that earlier editions held and this one does not.
 	Absent  = "absent.csv"
 	KeyFile = "pseudonym.key"
+	// PreviousSnapshot is a copy of the previous edition's, for the review of what changed.
+	PreviousSnapshot = "previous-snapshot.jsonl.gz"
 )
 
 // Find returns the finished edition at path, which may also be its public/ or private/ folder.

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	resultsFolder = "results"
-	indexFile     = "results.jsonl"
+	resultsFolder   = "results"
+	baselinesFolder = "baselines"
+	indexFile       = "results.jsonl"
 )
 
 // Scanned is one line of the index of an edition's results.
@@ -46,19 +47,41 @@ func ResultName(key string) string {
 
 // WriteResult stores a unit's result, in the form that `scan --from` reads.
 func (d Dir) WriteResult(key string, r *result.Result) error {
+	return d.writeResult(resultsFolder, key, r)
+}
+
+// WriteBaseline stores the previous edition's result that a unit was compared with.
+func (d Dir) WriteBaseline(key string, r *result.Result) error {
+	return d.writeResult(baselinesFolder, key, r)
+}
+
+func (d Dir) writeResult(folder, key string, r *result.Result) error {
 	text, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(d.Private(resultsFolder), 0o700); err != nil {
+	if err := os.MkdirAll(d.Private(folder), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(d.Private(resultsFolder, ResultName(key)), append(text, '\n'), 0o600)
+	return os.WriteFile(d.Private(folder, ResultName(key)), append(text, '\n'), 0o600)
 }
 
 // Result returns a unit's result, or nil if the edition did not scan that unit.
 func (d Dir) Result(key string) (*result.Result, error) {
-	path := d.Private(resultsFolder, ResultName(key))
+	return readResult(d.Private(resultsFolder, ResultName(key)))
+}
+
+// Baseline returns the result that a unit was compared with. It is an error if there is none.
+func (d Dir) Baseline(key string) (*result.Result, error) {
+	path := d.Private(baselinesFolder, ResultName(key))
+	r, err := readResult(path)
+	if r == nil && err == nil {
+		return nil, fmt.Errorf("%s is missing: remove public/ and repeat the edition's run to write it again", path)
+	}
+	return r, err
+}
+
+func readResult(path string) (*result.Result, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, nil

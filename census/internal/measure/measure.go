@@ -99,3 +99,6 @@ func seen(whole, yes bool) analysis.Value {
 	}
 	return yesIf(yes)
 }
+
+// ChangeTopic is the topic of the measures that set a unit beside its earlier self.
+const ChangeTopic = "Change since the previous edition"

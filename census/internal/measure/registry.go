@@ -138,7 +138,7 @@ func entryChanges() []Measure[Listed] {
 			return among(before != 0 || now != 0, before != now)
 		}
 	}
-	return topic("Change since the previous edition", Previous, []Measure[Listed]{{
+	return topic(ChangeTopic, Previous, []Measure[Listed]{{
 		Measure: about{Name: "m_package_changed", Question: "Of entries in both editions, with a package in either: was a package added, removed or replaced? A new version is no change.", Label: "in both editions changed their packages"},
 		Answer:  changed(func(f Footprint) uint64 { return f.packages }),
 	}, {

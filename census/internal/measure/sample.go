@@ -58,7 +58,7 @@ func Sample() Set[Scanned] {
 				return seen(s.exercised() && s.whole(), s.hasFinding(func(f result.Finding) bool { return f.Exposure }))
 			},
 		})),
-		topic("Change since the previous edition", Sandbox|Previous, ruleMeasures(prefix, "the change since the previous edition", everyRule, result.GroupDrift)),
+		topic(ChangeTopic, Sandbox|Previous, ruleMeasures(prefix, "the change since the previous edition", everyRule, result.GroupDrift)),
 	)
 }
 
@@ -77,7 +77,7 @@ func Consented() Set[Scanned] {
 		topic("Protocol revisions", 0, answers(prefix)),
 		topic("Protocol conformance", 0, ruleMeasures(prefix, subject, everyRule, result.GroupProtocol)),
 		topic("Tool definitions", 0, ruleMeasures(prefix, subject, everyRule, result.GroupTools, result.GroupGraph)),
-		topic("Change since the previous edition", Previous, ruleMeasures(prefix, subject, everyRule, result.GroupDrift)),
+		topic(ChangeTopic, Previous, ruleMeasures(prefix, subject, everyRule, result.GroupDrift)),
 	)
 }
 
