@@ -66,10 +66,10 @@ func (f facts) runsAnyCode() bool {
 	case f.verb == 0 && f.name.has(language) && f.name.has(code), f.name.has(shell) && f.name&^(shell|startsPair) == 0 && f.textVerb.has(operates):
 		return f.accepted.has(freeInput | code | shell)
 	case f.accepted.has(code|shell) && (running || f.name.has(shell) && !f.verb.has(reads)):
-		return topic.has(code | shell | language | program)
+		return topic.has(code|shell|language|program) || f.accepted.has(shell) && topic.has(chore)
 	case f.accepted.has(code|shell) && f.opening.has(runs) && f.opening.has(shell) && !f.verb.has(reads):
 		return true
-	case f.accepted.has(shell) && f.name.has(program) && f.opening.has(shell):
+	case f.accepted.has(shell) && f.name.has(program) && (f.opening.has(shell) || f.verb.has(starts)):
 		return true
 	case f.accepted.has(formula) && running:
 		return topic.has(language)

@@ -22,6 +22,7 @@ const (
 	pays
 	// operates marks a verb that neither reads nor stores, such as those that work a page.
 	operates
+	starts
 	// loosely marks a verb of reading that promises nothing; certainly, a verb that always changes something.
 	loosely
 	certainly
@@ -49,6 +50,8 @@ const (
 	code
 	language
 	program
+	// chore marks what a developer runs by a command line of their own.
+	chore
 	formula
 	arithmetic
 	arbitrary
@@ -87,7 +90,8 @@ var vocabulary = sync.OnceValue(func() map[string]meaning {
 		reads | loosely | judges: "check analyze scan",
 		writes:                   "save store append copy copies mkdir",
 		writes | certainly:       "write overwrite",
-		changes:                  "add set put make register merge push commit install deploy start stop restart approve grant upsert",
+		changes:                  "add set put make register merge push commit install deploy stop restart approve grant upsert",
+		changes | starts:         "start",
 		changes | certainly:      "create insert",
 		changes | edits:          "patch move rename replace",
 
@@ -120,6 +124,7 @@ var vocabulary = sync.OnceValue(func() map[string]meaning {
 		code:        "code script command snippet program",
 		language:    "python javascript js typescript node nodejs ruby lua php repl interpreter playwright",
 		program:     "git docker npm pip kubectl cli ffmpeg process compile binary executable",
+		chore:       "test build lint linter benchmark",
 		arbitrary:   "arbitrary any_command any_code any_script any_program",
 		arithmetic:  "math mathematical arithmetic calculator calculate calculation equation",
 		database:    "sql database db postgres postgresql mysql sqlite cypher mongodb clickhouse bigquery snowflake duckdb redis",
