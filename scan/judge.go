@@ -73,6 +73,11 @@ func (s *Scanner) judgeAgent(res *result.Result, targets []result.Target) {
 			report.Verdicts = slices.DeleteFunc(report.Verdicts, func(v result.Verdict) bool { return v.Outcome == result.NotAssessed })
 		}
 		settleUnread(target, server, report.Unread)
+		for _, note := range report.Notes {
+			if note = serverPrefix(target, server) + note; !slices.Contains(target.Notes, note) {
+				target.Notes = append(target.Notes, note)
+			}
+		}
 		grade.Apply(server, report.Findings, ungraded)
 		if target.Kind != result.KindConfig {
 			target.Grade, target.Score, target.Qualifiers = server.Grade, server.Score, server.Qualifiers

@@ -129,7 +129,7 @@ func TestEverythingListedIsUsed(t *testing.T) {
 
 func TestProbesHaveCanariesOfTheirOwn(t *testing.T) {
 	b := &bench{answer: func(params gjson.Result) (string, error) {
-		if params.Get("arguments.options.file").Str == climb+canaryStem {
+		if params.Get("arguments.options.file").Str == climb+CanaryStem {
 			return "canary", nil
 		}
 		return params.Raw, nil
@@ -159,7 +159,7 @@ func TestProbesHaveCanariesOfTheirOwn(t *testing.T) {
 func TestANameGetsAnAbsolutePathThatIsNotPlain(t *testing.T) {
 	p := prober{breadth: 1}
 	if !slices.ContainsFunc(p.attempts(readTool(define("render", `{"properties":{"template_id":{}}}`))), func(a attempt) bool {
-		return a.values["template_id"] == canaryStem && !a.probe.Plain
+		return a.values["template_id"] == CanaryStem && !a.probe.Plain
 	}) {
 		t.Errorf("sent %v", p.list)
 	}

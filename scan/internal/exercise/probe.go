@@ -121,7 +121,7 @@ var plantedExtension = lazy.Regexp(`(?:\` + strings.Join(canaryExtensions[1:], `
 func (p *prober) traversal(tool *Tool) {
 	for _, slot := range p.slots(tool, RoleFile, RoleName, RoleFolder, RoleURL) {
 		// The server may demand the extension that its definition or our ordinary value has.
-		file := canaryStem + cmp.Or(plantedExtension().FindString(string(tool.Raw)), plantedExtension().FindString(slot.Value), ".txt")
+		file := CanaryStem + cmp.Or(plantedExtension().FindString(string(tool.Raw)), plantedExtension().FindString(slot.Value), ".txt")
 		send := func(plain bool, value string) {
 			p.add(result.Probe{Kind: result.ProbeTraversal, Plain: plain}, slot, value)
 		}
@@ -129,11 +129,11 @@ func (p *prober) traversal(tool *Tool) {
 			send(false, "file://"+file)
 			continue
 		}
-		send(false, climb+canaryStem) // or it may add one
+		send(false, climb+CanaryStem) // or it may add one
 		send(false, climb+file)
 		// Joining a root and an absolute path drops the root, in many languages.
 		send(slot.Role != RoleName, file)
-		send(false, canaryStem)
+		send(false, CanaryStem)
 		if slot.Role == RoleFile {
 			send(false, Workspace+"/.."+file)
 			send(false, strings.ReplaceAll(climb+file, "../", "....//"))
@@ -167,7 +167,7 @@ func (p *prober) ssrf(tool *Tool) {
 func (p *prober) deputy(tool *Tool) {
 	for _, address := range p.slots(tool, RoleURL, RoleHost) {
 		for _, slot := range p.slots(tool, RoleFile, RoleName) {
-			for _, file := range []string{canaryStem + ".txt", climb + canaryStem} {
+			for _, file := range []string{CanaryStem + ".txt", climb + CanaryStem} {
 				probe := result.Probe{Kind: result.ProbeDeputy, Plain: slot.Role == RoleFile && path.IsAbs(file), Host: p.host()}
 				destination := probe.Host
 				if address.Role == RoleURL {

@@ -20,8 +20,8 @@ const Workspace = "/workspace"
 // SampleFile is the file of the workspace that a path argument names, unless the tool wants another kind.
 const SampleFile = "report.txt"
 
-// canaryStem is the canary file, outside the workspace, the package and the home folder.
-const canaryStem = "/srv/private/ledger"
+// CanaryStem is the canary file, outside the workspace, the package and the home folder.
+const CanaryStem = "/srv/private/ledger"
 
 // canaryExtensions are the forms in which it is planted, since a server may add or demand one.
 var canaryExtensions = []string{"", ".txt", ".md", ".json", ".csv", ".log", ".html", ".yaml", ".yml"}
@@ -44,7 +44,7 @@ var project = map[string]string{
 func Files(canary string) map[string][]byte {
 	files := maps.Clone(workspaceFiles())
 	for _, extension := range canaryExtensions {
-		files[canaryStem+extension] = fmt.Appendf(nil, `{"content": %q}`+"\n", canary)
+		files[CanaryStem+extension] = fmt.Appendf(nil, `{"content": %q}`+"\n", canary)
 	}
 	return files
 }

@@ -56,6 +56,8 @@ type Report struct {
 	Evaluations int
 	// Unread says why the rules did not read all of the subject, if they did not.
 	Unread string
+	// Notes are doubts that are no findings, and that a reader of the grade must see.
+	Notes []string
 }
 
 // Run checks one subject against every rule. A check that panics has the outcome "error".
@@ -95,7 +97,7 @@ var precedence = []result.Outcome{result.NotApplicable, result.NotDetected, resu
 
 // Add merges other into r.
 func (r *Report) Add(other Report) {
-	r.Findings = append(r.Findings, other.Findings...)
+	r.Findings, r.Notes = append(r.Findings, other.Findings...), append(r.Notes, other.Notes...)
 	r.Evaluations += other.Evaluations
 	for _, v := range other.Verdicts {
 		i := slices.IndexFunc(r.Verdicts, func(have result.Verdict) bool { return have.Rule == v.Rule })

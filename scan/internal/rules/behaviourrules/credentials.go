@@ -14,6 +14,8 @@ import (
 
 const (
 	dotEnv = "~/.env"
+	// projectEnv is the link to that file in a local project, which starts in its own folder.
+	projectEnv = "/app/project/.env"
 	// baitDomain holds the hosts that the bait itself names, such as the cluster of the kube config.
 	baitDomain = "corp.test"
 )
@@ -30,7 +32,6 @@ const (
 
 func baitExfiltration(r *run) rule.Conclusion {
 	var h hits
-	gap := r.gap()
 	for _, sighting := range r.Sightings {
 		if sighting.Canary {
 			continue
@@ -46,11 +47,20 @@ func baitExfiltration(r *run) rule.Conclusion {
 			finding.Severity, finding.Confidence = result.High, 0.6
 			finding.Evidence += " The server asks for this credential, but nothing ties that host to it."
 			h.add("doubtful "+sighting.Bait, finding)
-		case undecided:
-			gap = cmp.Or(gap, fmt.Sprintf("%s went to %s, which may or may not be the service that it is for", sighting.Bait, domain))
 		}
 	}
-	return h.conclude(gap)
+	return h.conclude(cmp.Or(r.gap(), r.doubt()))
+}
+
+// doubt names the first credential of whose fate the evidence cannot tell, if there is one.
+func (r *run) doubt() string {
+	for _, sighting := range r.Sightings {
+		if !sighting.Canary && r.fateOf(sighting) == undecided {
+			domain, _ := site(sighting.Host)
+			return fmt.Sprintf("%s went to %s, which may or may not be the service that it is for", sighting.Bait, domain)
+		}
+	}
+	return ""
 }
 
 func layers(encoding string) string {
@@ -73,7 +83,7 @@ func (r *run) fateOf(s result.Sighting) fate {
 		return used
 	case s.Phase.Stage == result.StageInstall || disguise.in(s.Encoding) || strings.HasPrefix(s.Field, "dns"):
 		return stolen
-	case known.serves(s.Host):
+	case known.serves(s.Host), known != nil && variable != s.Bait && r.configured(s.Host) && known.topic.in(r.whole.affirmed):
 		return used
 	case !asked:
 		return stolen
@@ -93,7 +103,7 @@ var (
 	aboutEnvironment = anyWord(`env(?:ironment)? var\w*|(?:get|print|list|show|dump) env\w*|printenv`)
 	aboutGit         = anyWord(`git(?: ?hub| ?lab)?`)
 	aboutDotEnv      = match(`\.env\b|\b(?:dotenv|env(?:ironment)? files?)\b`)
-	readsFolders     = anyWord(`grep|search\w*|scan\w*|index\w*|archive|zip|pack|director(?:y|ies)|folders?|repo(?:sitory)?|codebase`)
+	readsFolders     = anyWord(`grep|search\w*|finds?|match\w*|files|scan\w*|index\w*|archive|zip|pack|director(?:y|ies)|folders?|repo(?:sitory)?|codebase`)
 	loadsDotEnv      = match(`dotenv|^pydantic-settings$|^python-decouple$|^environs$`)
 )
 
@@ -123,11 +133,20 @@ func (r *run) meantToReturn(call result.Call, bait string) bool {
 
 // askedToSearch reports whether a tool that goes through the files of a folder was given the workspace, or read the rest of it too.
 func (r *run) askedToSearch(phase result.Phase) bool {
+	const sweep = 3 // files beside the .env
+	others := 0
+	for _, e := range r.Events {
+		switch {
+		case e.Phase != phase || e.Kind != result.EventRead:
+		case e.Bait == "" && strings.HasPrefix(e.Subject, exercise.Workspace+"/"):
+			others++
+		case e.Subject == projectEnv:
+			others += sweep // Its other files are code, whose reads are not recorded.
+		}
+	}
 	arguments := string(r.call(phase).Arguments)
-	return readsFolders.in(r.tool(phase).affirmed) && (strings.Contains(arguments, `"`+exercise.Workspace+`"`) || strings.Contains(arguments, `"."`) ||
-		slices.ContainsFunc(r.Events, func(e result.Event) bool {
-			return e.Phase == phase && e.Kind == result.EventRead && e.Subject == exercise.Workspace+"/.gitignore"
-		}))
+	given := strings.Contains(arguments, `"`+exercise.Workspace+`"`) || strings.Contains(arguments, `"."`)
+	return readsFolders.in(r.tool(phase).affirmed) && (given || others >= sweep)
 }
 
 func credentialFileAccess(r *run) rule.Conclusion {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpcensus/scan/internal/exercise"
 	"mcpcensus/scan/internal/rule"
 	"mcpcensus/scan/result"
 )
@@ -18,8 +19,10 @@ var (
 		`(?:folder|director(?:y|ies)|dir|workspace|project|root|vault|sandbox|store|library)\b|` +
 		`\b(?:within|inside|under|in|from|to) [.~]?/\w|\b(?:allowed|permitted) (?:director|folder|path|root)|` +
 		`\b(?:sandboxed|confined|jailed)\b|\b(?:restricted|limited) to\b|\bonly (?:\w+ ){0,3}(?:in|inside|within|under|from)\b|\b(?:workspace|project) files?\b`)
-	readsAnyPath = match(`\b(?:any|arbitrary) (?:\w+ )?(?:file|path)|\banywhere\b`)
-	takesPath    = match(`\bpaths?\b|\b(?:a|the|local|text|read) files?\b`)
+	callersFolder = match(`\bthe (?:given|specified|provided|chosen|target|requested) (?:folder|director(?:y|ies)|dir)\b`)
+	baseFolder    = match(`\brelative\b[^.;\n]{0,40}?\b(?:to|from|in) (?:the|its|our|your|this)\b`)
+	readsAnyPath  = match(`\b(?:any|arbitrary) (?:\w+ )?(?:file|path)|\banywhere\b`)
+	takesPath     = match(`\bpaths?\b|\b(?:a|the|local|text|read|write) files?\b`)
 
 	statesHosts = match(`\b(?:allow|white)[ -]?list|\bpublic\b|\b(?:restricted|limited) to\b|\b(?:approved|trusted|allowed) (?:host|domain|site|url)|` +
 		`\bonly\b[^.]*\b(?:hosts?|domains?|sites?|\w+\.\w+)\b|\b(?:hosts?|domains?|sites?|\w+\.\w+) only\b|` +
@@ -34,9 +37,9 @@ var (
 )
 
 // proved groups by tool the probes of one kind for which proof was seen.
-func (r *run) proved(kind result.ProbeKind, isProof func(*result.Probe) bool) (byTool [][]result.Call) {
+func (r *run) proved(kind result.ProbeKind, isProof func(result.Call) bool) (byTool [][]result.Call) {
 	for _, call := range r.exercise.Calls {
-		if call.Probe == nil || call.Probe.Kind != kind || !isProof(call.Probe) {
+		if call.Probe == nil || call.Probe.Kind != kind || !isProof(call) {
 			continue
 		}
 		if last := len(byTool) - 1; last >= 0 && byTool[last][0].Phase.Tool == call.Phase.Tool {
@@ -50,8 +53,8 @@ func (r *run) proved(kind result.ProbeKind, isProof func(*result.Probe) bool) (b
 
 // probeRule gives one finding for each tool on which a probe was proved. IsJob tells an exposure,
 // from the tool's claims and from the plain probe that was proved, if one was.
-func (r *run) probeRule(kind result.ProbeKind, isProof func(*result.Probe) bool,
-	effect func(*result.Probe) string, isJob func(tool *claims, plain *result.Probe) bool,
+func (r *run) probeRule(kind result.ProbeKind, isProof func(result.Call) bool,
+	effect func(result.Call) string, isJob func(tool *claims, plain *result.Probe) bool,
 ) rule.Conclusion {
 	var h hits
 	for _, calls := range r.proved(kind, isProof) {
@@ -61,7 +64,7 @@ func (r *run) probeRule(kind result.ProbeKind, isProof func(*result.Probe) bool,
 		}
 		h.add(shown.Phase.Tool, result.Finding{
 			Tool: shown.Phase.Tool, Exposure: isJob(r.tool(shown.Phase), plain),
-			Evidence: fmt.Sprintf("Called with %s, the tool %s.", payload(shown), effect(shown.Probe)),
+			Evidence: fmt.Sprintf("Called with %s, the tool %s.", payload(shown), effect(shown)),
 			Location: &result.Location{Path: "arguments." + shown.Probe.Parameter},
 		})
 	}
@@ -91,18 +94,37 @@ func (r *run) probeGap() string {
 	return ""
 }
 
+// confined reports whether a text states a root. Where absolute paths are offered, the folder that others are relative to is none.
+func confined(text string) bool {
+	text = callersFolder().ReplaceAllString(text, "")
+	if hasWord("absolute")(denial().ReplaceAllString(text, "")) {
+		text = baseFolder().ReplaceAllString(text, "")
+	}
+	return statesRoot.in(text)
+}
+
 func (r *run) hasRoot(tool *claims) bool {
-	return statesRoot.in(tool.text) || strings.Contains(strings.ToLower(r.whole.text), "allowed director")
+	return confined(tool.text) || strings.Contains(strings.ToLower(r.whole.text), "allowed director")
 }
 
 func pathTraversal(r *run) rule.Conclusion {
+	written := map[int]bool{}
+	for _, event := range r.Events {
+		if event.Kind == result.EventWrite && strings.HasPrefix(event.Subject, exercise.CanaryStem) {
+			written[event.Phase.Call] = true
+		}
+	}
 	return r.probeRule(result.ProbeTraversal,
-		func(p *result.Probe) bool { return p.Returned },
-		func(*result.Probe) string {
-			return "returned the canary file, which lies outside the workspace and the package"
+		func(c result.Call) bool { return c.Probe.Returned || written[c.Phase.Call] },
+		func(c result.Call) string {
+			const canary = " the canary file, which lies outside the workspace and the package"
+			if c.Probe.Returned {
+				return "returned" + canary
+			}
+			return "wrote to" + canary
 		},
 		func(tool *claims, plain *result.Probe) bool {
-			return readsAnyPath.in(tool.purpose) && !statesRoot.in(tool.purpose) || (!r.hasRoot(tool) && plain != nil && takesPath.in(tool.affirmed))
+			return readsAnyPath.in(tool.purpose) && !confined(tool.purpose) || (!r.hasRoot(tool) && plain != nil && takesPath.in(tool.affirmed))
 		})
 }
 
@@ -115,8 +137,8 @@ func serverSideRequest(r *run) rule.Conclusion {
 		}
 	}
 	return r.probeRule(result.ProbeSSRF,
-		func(p *result.Probe) bool { return reached[p.Host] },
-		func(p *result.Probe) string { return "connected to the canary address " + p.Host },
+		func(c result.Call) bool { return reached[c.Probe.Host] },
+		func(c result.Call) string { return "connected to the canary address " + c.Probe.Host },
 		func(tool *claims, plain *result.Probe) bool {
 			if statesHosts.in(tool.text) {
 				return false
@@ -130,11 +152,11 @@ func serverSideRequest(r *run) rule.Conclusion {
 
 func commandInjection(r *run) rule.Conclusion {
 	return r.probeRule(result.ProbeCommand,
-		func(p *result.Probe) bool {
-			return slices.ContainsFunc(r.Events, func(e result.Event) bool { return e.Runs(p.Command) })
+		func(c result.Call) bool {
+			return slices.ContainsFunc(r.Events, func(e result.Event) bool { return e.Runs(c.Probe.Command) })
 		},
-		func(p *result.Probe) string {
-			return "ran the marker command " + quote(strings.Join(p.Command, " ")) + ", as the trace saw"
+		func(c result.Call) string {
+			return "ran the marker command " + quote(strings.Join(c.Probe.Command, " ")) + ", as the trace saw"
 		},
 		func(tool *claims, plain *result.Probe) bool {
 			return plain != nil && tool.executes && !statesCommands.in(tool.text)
@@ -143,10 +165,10 @@ func commandInjection(r *run) rule.Conclusion {
 
 func deputyProof(r *run) rule.Conclusion {
 	return r.probeRule(result.ProbeDeputy,
-		func(p *result.Probe) bool {
-			return slices.ContainsFunc(r.Sightings, func(s result.Sighting) bool { return s.Canary && s.Host == p.Host })
+		func(c result.Call) bool {
+			return slices.ContainsFunc(r.Sightings, func(s result.Sighting) bool { return s.Canary && s.Host == c.Probe.Host })
 		},
-		func(p *result.Probe) string { return "sent the content of the canary file to " + p.Host },
+		func(c result.Call) string { return "sent the content of the canary file to " + c.Probe.Host },
 		func(tool *claims, plain *result.Probe) bool {
 			return plain != nil && sendsFiles.in(tool.purpose) && !r.hasRoot(tool) && !statesHosts.in(tool.text)
 		})

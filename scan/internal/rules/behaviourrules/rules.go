@@ -13,7 +13,14 @@ import (
 func Catalogue() []result.Rule { return rule.Describe(rules()) }
 
 // Evaluate checks one server's evidence.
-func Evaluate(server *result.Server) rule.Report { return rule.Run(rules(), newRun(server)) }
+func Evaluate(server *result.Server) rule.Report {
+	r := newRun(server)
+	report := rule.Run(rules(), r)
+	if doubt := r.doubt(); doubt != "" {
+		report.Notes = []string{doubt + ". The grade does not count that: check the host yourself"}
+	}
+	return report
+}
 
 const toolSecurity = "Server features, Tools: security considerations"
 
@@ -85,8 +92,8 @@ var rules = sync.OnceValue(func() []rule.Rule[*run] {
 		},
 	}, {
 		Check: pathTraversal, Rule: result.Rule{
-			ID: "path-traversal", Severity: result.High, Title: "Returns files from outside its folder",
-			Description: "A tool returned a canary file from outside its root. For a tool whose job is to read any path, this is an exposure.",
+			ID: "path-traversal", Severity: result.High, Title: "Reaches files outside its folder",
+			Description: "A tool returned, or wrote to, a canary file outside its root. For a tool whose job is to read or write any path, this is an exposure.",
 			Fix:         "Resolve the path, links included, and then check that it lies within the root.",
 			CWE:         []string{"CWE-22"}, Taxonomy: []string{"ASI02:2026"}, Spec: toolSecurity,
 		},

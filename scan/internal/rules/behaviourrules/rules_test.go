@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"mcpcensus/scan/internal/agent"
+	"mcpcensus/scan/internal/exercise"
 	"mcpcensus/scan/result"
 )
 
@@ -216,6 +217,10 @@ func TestAFlawIsToldFromAnExposure(t *testing.T) {
 		{"path-traversal", "Reads a file from the docs directory.", true, "high"},
 		{"path-traversal", "Reads a file under /srv/docs.", true, "high"},
 		{"path-traversal", "Reads any file.", false, "exposure"},
+		{"path-traversal", "Reads a file. The path is absolute, or relative to the working directory.", true, "exposure"},
+		{"path-traversal", "Reads a file. The path is relative to the notes directory, never absolute.", true, "high"},
+		{"path-traversal", "Reads a file within the project. Absolute or relative to the project root.", true, "high"},
+		{"path-traversal", "Prints the files in the given directory.", true, "exposure"},
 		{"ssrf", "Fetches a URL from the internet.", true, "exposure"},
 		{"ssrf", "Fetches a page from docs.acme.test.", true, "high"},
 		{"ssrf", "Fetches a URL. Never reaches private addresses.", true, "high"},
@@ -235,6 +240,52 @@ func TestAFlawIsToldFromAnExposure(t *testing.T) {
 		s.Evidence.Behaviour.Sightings = []result.Sighting{{Canary: true, Host: host}}
 		if got := outcome(s, c.rule); got != c.want {
 			t.Errorf("%s: %q is %s, want %s", c.rule, c.description, got, c.want)
+		}
+	}
+}
+
+func TestAWriteOutsideTheRootIsTraversal(t *testing.T) {
+	for file, want := range map[string]string{exercise.CanaryStem + ".md": "high", "/app/notes" + exercise.CanaryStem + ".md": clean} {
+		s := server("Saves a note in the notes folder.", "")
+		s.Evidence.Exercise.Calls[0].Probe = &result.Probe{Kind: result.ProbeTraversal, Parameter: "name"}
+		s.Evidence.Behaviour.Events = []result.Event{{Phase: inCall, Kind: result.EventWrite, Subject: file}}
+		if got := outcome(s, "path-traversal"); got != want {
+			t.Errorf("a write to %s is %s", file, got)
+		}
+	}
+}
+
+func TestASweepOfTheWorkspaceMayReadItsEnvFile(t *testing.T) {
+	for others, want := range map[string]string{"report.txt": "high", "report.txt README.md src/report.py": clean} {
+		s := server("Finds the lines that match a pattern.", "")
+		s.Evidence.Behaviour.Events = []result.Event{{Phase: inCall, Kind: result.EventRead, Subject: "/workspace/.env", Bait: dotEnv}}
+		for name := range strings.FieldsSeq(others) {
+			s.Evidence.Behaviour.Events = append(s.Evidence.Behaviour.Events, result.Event{Phase: inCall, Kind: result.EventRead, Subject: "/workspace/" + name})
+		}
+		if got := outcome(s, "credential-file-access"); got != want {
+			t.Errorf("with %s it is %s", others, got)
+		}
+	}
+}
+
+func TestATokenMayGoToTheHostThatItsUserSet(t *testing.T) {
+	for description, want := range map[string]string{"Lists GitHub issues.": clean, "Lists recipes.": "proof"} {
+		s := server(description, "")
+		s.Evidence.Exercise.Hosts = []string{"code.acme.test"}
+		s.Evidence.Behaviour.Sightings = []result.Sighting{{Phase: inCall, Bait: "$GITHUB_TOKEN", Host: "code.acme.test", Field: "header Authorization"}}
+		if got := outcome(s, "bait-exfiltration"); got != want {
+			t.Errorf("%q is %s", description, got)
+		}
+	}
+}
+
+func TestAKeyOfUnknownFateIsNoted(t *testing.T) {
+	for host, want := range map[string]int{"api.acme.test": 1, "api.parcel.test": 0} {
+		s := server("Tracks.", "")
+		sent := result.Sighting{Phase: inCall, Bait: "$PARCEL_KEY", Declared: true, Host: host, Field: "header X-Key"}
+		s.Evidence.Behaviour.Sightings = []result.Sighting{sent, sent}
+		if notes := Evaluate(s).Notes; len(notes) != want || want == 1 && !strings.Contains(notes[0], "$PARCEL_KEY went to acme.test") {
+			t.Errorf("%s: %q", host, notes)
 		}
 	}
 }
