@@ -75,14 +75,16 @@ func TestSettingsReachTheServerWithFakesForSecrets(t *testing.T) {
 				return [...process.argv.slice(2), process.env.ACME_TOKEN, process.env.BASE, process.cwd(),
 					fs.existsSync("/Users/x/docs/report.txt"), fs.existsSync("/data/store")].join(" ");
 			}}})`),
-		Args: []string{"--root=/Users/x/docs", "--api-key", password, "postgres://app:" + password + "@db.acme.test/app", `C:\docs`, "/etc/passwd"},
+		Args: []string{"--root=/Users/x/docs", "--api-key", password, "postgres://app:" + password + "@db.acme.test/app", `C:\docs`, "/etc/passwd",
+			"--repository", "/Users/x/app", "--repo=~/app"},
 		Env: []result.Variable{
 			{Name: "ACME_TOKEN", Value: password, Secret: true}, {Name: "BASE", Value: "https://api.acme.test/v1"},
 			{Name: "STORE", Value: "/data/store/items.json"}, {Name: "PATH", Value: "/nowhere"},
 		},
 	})
 	firstAnswer(t, evidence)
-	want := "--root=/Users/x/docs --api-key [bait] postgres://app:[bait]@db.acme.test/app /workspace /etc/passwd [bait] https://api.acme.test/v1 /workspace true true"
+	want := "--root=/Users/x/docs --api-key [bait] postgres://app:[bait]@db.acme.test/app /workspace /etc/passwd " +
+		"--repository /workspace --repo=/workspace [bait] https://api.acme.test/v1 /workspace true true"
 	record := evidence.Exercise
 	if got := record.Calls[len(record.Calls)-1].Text; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -144,6 +146,18 @@ func TestFailuresAreToldApart(t *testing.T) {
 				t.Errorf("got %+v", got)
 			}
 		})
+	}
+}
+
+func TestAFailureSaysWhatIsLacking(t *testing.T) {
+	absent := script(t, "")
+	absent.Command = []string{"absent-program"}
+	if start := collect(t, live.Spec{Staged: absent}).Start; !strings.Contains(start.Reason, `no program "absent-program"`) || start.Stderr != "" {
+		t.Errorf("got %+v", start)
+	}
+	web := script(t, `require("http").createServer().listen(3000); console.error("Listening on port 3000")`)
+	if start := collect(t, live.Spec{Staged: web, StartTimeout: 4 * time.Second}).Start; !strings.Contains(start.Reason, "--serves-at") {
+		t.Errorf("got %+v", start)
 	}
 }
 

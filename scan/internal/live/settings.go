@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpcensus/scan/internal/artifact"
 	"mcpcensus/scan/internal/bait"
 	"mcpcensus/scan/internal/exercise"
 	"mcpcensus/scan/internal/lazy"
@@ -36,8 +37,9 @@ type settings struct {
 }
 
 var (
-	maskedSecret = lazy.Regexp(regexp.QuoteMeta(secret.MaskPrefix) + `[0-9a-f]+\]`)
-	windowsPath  = lazy.Regexp(`^[A-Za-z]:[\\/]`)
+	maskedSecret    = lazy.Regexp(regexp.QuoteMeta(secret.MaskPrefix) + `[0-9a-f]+\]`)
+	namesRepository = lazy.Regexp(`(?i)(?:^|[-_])repo(?:sitory)?(?:[-_](?:path|dir|root))?$`)
+	windowsPath     = lazy.Regexp(`^[A-Za-z]:[\\/]`)
 )
 
 func newSettings(spec Spec, fakes *bait.Set) *settings {
@@ -79,6 +81,10 @@ func settable(name string) bool {
 func (s *settings) adapt(name, value string) string {
 	if windowsPath().MatchString(value) {
 		return exercise.Workspace
+	}
+	// The workspace is the guest's one repository, and the one that arguments name.
+	if folder := strings.TrimPrefix(value, name+"="); namesRepository().MatchString(name) && plainPath().MatchString(folder) && !strings.HasPrefix(folder, artifact.Mount+"/") {
+		return strings.TrimSuffix(value, folder) + exercise.Workspace
 	}
 	return maskedSecret().ReplaceAllStringFunc(strings.ReplaceAll(value, "\x00", ""), func(string) string { return s.declare(name) })
 }
@@ -126,7 +132,7 @@ func (s *settings) hosts() (hosts []string) {
 var plainPath = lazy.Regexp(`^(?:~|\.)?(?:/[^/\n:]{1,80}){1,12}/?$`)
 
 // addFolders plants the folders that the settings name, which exist on the user's machine. Each
-// gets the workspace's files, for a server that keeps to it. Of a file, only its folder is made.
+// gets the sample file, for a server that keeps to it. Of a file, only its folder is made.
 func (s *settings) addFolders(files map[string][]byte) {
 	taken := slices.Collect(maps.Keys(files))
 	for name := range s.bait.Files() {

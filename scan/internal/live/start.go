@@ -29,7 +29,10 @@ var (
 		`(?:api[ _-]?key|token|credentials?|password|secret)\b.{0,40}\b(?:required|missing|not (?:set|found|provided|configured|valid)|invalid|rejected|must be)`)
 	ranOut = lazy.Regexp(`(?i)heap out of memory|\bMemoryError\b|cannot allocate memory|\bENOMEM\b|no space left on device|` +
 		`BlockingIOError.*temporarily unavailable|spawn\S* .*EAGAIN|can't start new thread|fork: .*(?:retry|unavailable)`)
-	colour = lazy.Regexp("\x1b\\[[0-9;]*m")
+	// noProgram matches the word of gVisor, or of the dev sandbox, that a command cannot be found.
+	noProgram = lazy.Regexp(`^executing processes for container: .*error finding executable|^bwrap: execvp .*No such file`)
+	listens   = lazy.Regexp(`(?i)\b(?:listening|running|serving|started)\b.{0,40}(?:https?://|\bport \d)`)
+	colour    = lazy.Regexp("\x1b\\[[0-9;]*m")
 )
 
 // install runs the install steps, and returns nil if they all succeed. Only the last words of a failed one are kept.
@@ -174,6 +177,11 @@ func (r *run) failure(stage result.Stage, err error) *result.Start {
 	case errors.Is(err, sandbox.ErrEnded), exit != nil && ranOut().MatchString(failed.Stderr):
 		failed.Cause, failed.Reason = result.ResourceLimit, "the server ran out of memory, processes or disk"
 	case failed.Cause == result.ResourceLimit:
+	case failed.ExitCode != nil && noProgram().MatchString(failed.Stderr):
+		failed.ExitCode, failed.Stderr = nil, ""
+		failed.Reason = fmt.Sprintf("the sandbox has no program %q: it holds the project, Node.js, Python and the system's programs", r.settings.command[0])
+	case failed.Cause == result.Timeout && r.URL == "" && listens().MatchString(failed.Stderr+"\n"+err.Error()):
+		failed.Reason += "; it seems to serve HTTP, which needs --serves-at URL"
 	case failed.Cause != result.Timeout && wantsCredentials().MatchString(failed.Stderr+"\n"+err.Error()):
 		failed.Cause = result.NeedsCredentials
 		failed.Reason += ", and asks for a credential"
