@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"mcpcensus/scan/internal/artifact/archive"
+	"mcpcensus/scan/internal/lazy"
 	"mcpcensus/scan/internal/secret"
 	"mcpcensus/scan/result"
 )
@@ -129,9 +130,15 @@ func (s *Survey) readText(name, text string, firstLine int, code, compiled bool)
 	}
 }
 
+// nobodysHost matches what follows the password of a URL that opens nothing of the publisher's:
+// the reader's own machine, a container's name, or a domain that is kept for examples.
+var nobodysHost = lazy.Regexp(`^@(?:127\.0\.0\.1|0\.0\.0\.0|\[::1\]|host\.docker\.internal|(?:[\w-]+\.)*example\.(?:com|org|net)|[a-zA-Z][\w-]*)(?:[:/?\s"'` + "`" + `]|$)`)
+
 // secretsIn finds known formats anywhere, and in a real .env file also literals under secret-like names.
 func secretsIn(name, text string) []secret.Match {
-	matches := secret.Find(text)
+	matches := slices.DeleteFunc(secret.Find(text), func(m secret.Match) bool {
+		return !m.Secret.Known && nobodysHost().MatchString(text[m.End:min(len(text), m.End+256)])
+	})
 	template := slices.Contains([]string{".example", ".sample", ".template", ".dist", ".test"}, path.Ext(name)) || strings.Contains(name, "example")
 	if !archive.IsEnvFile(name) || template {
 		return matches
