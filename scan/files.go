@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mcpcensus/scan/configcheck"
@@ -118,6 +119,9 @@ func (s *Scanner) planFile(ctx context.Context, name string, data []byte, onDisk
 		if s.options.Connect && !start.Unwanted {
 			p.jobs = append(p.jobs, s.connectJob(i, start))
 		}
+	}
+	if len(s.options.Headers) > 0 && slices.ContainsFunc(p.jobs, func(j job) bool { return j.url != "" }) {
+		p.target.Notes = append(p.target.Notes, "--header was not sent to this config's servers. It goes only to a URL that is a target itself.")
 	}
 	return p
 }
