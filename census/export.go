@@ -165,9 +165,18 @@ func (r *run) finalResult(ctx context.Context, number int, task examine.Task) (s
 		r.scanner.Rejudge(current)
 	}
 	if earlier != nil && (task.Launch == nil || r.Scan.Depth == scan.DepthSandbox) {
-		name := filepath.Join("private", "results", layout.ResultName(task.Key))
-		r.scanner.Compare(earlier, current, fmt.Sprintf("mcpcensus diff %s %s", filepath.Join(r.previous.manifest.Edition, name), filepath.Join(r.Edition, name)))
+		r.scanner.Compare(earlier, current, reproduceChange(earlier, current))
 		return scanned, r.dir.WriteBaseline(task.Key, earlier)
 	}
 	return scanned, nil
+}
+
+// reproduceChange returns a command that needs none of the operator's files. It can
+// compare only two releases: an earlier state of one release, or of a remote server, is gone.
+func reproduceChange(earlier, current *result.Result) string {
+	before, now := examine.Release(earlier), examine.Release(current)
+	if before == now {
+		return result.Visible("mcpcensus scan " + scan.Quote(now))
+	}
+	return result.Visible("mcpcensus diff " + scan.Quote(before) + " " + scan.Quote(now))
 }

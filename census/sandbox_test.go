@@ -5,8 +5,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"mcpcensus/analysis"
+	"mcpcensus/census/internal/layout"
+	"mcpcensus/census/publication"
 	"mcpcensus/census/store/storetest"
 	"mcpcensus/scan"
 	"mcpcensus/scan/npmtest"
@@ -62,6 +65,23 @@ func TestSandboxDepthReuseAndChange(t *testing.T) {
 	next.want(t, analysis.Sample, "npm:@team/dies", "m_definition_drift=unknown")
 	if s := next.status(t); s.Reused != 2 {
 		t.Errorf("status: %+v", s)
+	}
+
+	// The maintainer can repeat the comparison, and a rescan makes it against the same baseline.
+	pulled := next.caseOf(t, "", "rug-pull")
+	wantText(t, pulled.Notice(), "\n  mcpcensus diff npm:@team/turns@1.0.0 npm:@team/turns@2.0.0\n\n")
+	for dir, want := range map[string]string{next.Out: publication.StillPresent, w.Out: publication.Gone} {
+		scanned, err := layout.Dir(dir).Result(pulled.Subject)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := pulled.AddRescan(time.Now(), scanned); got != want {
+			t.Errorf("the rescan gives %q, %v; want %q", got, err, want)
+		}
+		scanned.Targets[0].Servers[0].Evidence.Behaviour = nil
+		if got, err := pulled.AddRescan(time.Now(), scanned); err == nil {
+			t.Errorf("a listing alone gives %q", got)
+		}
 	}
 
 	next.Edition, next.Out, next.Fresh, next.Sample = "fresh", t.TempDir(), true, 2

@@ -2,11 +2,11 @@ package publication
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"mcpcensus/analysis"
+	"mcpcensus/census/internal/layout"
 	"mcpcensus/scan/result"
 )
 
@@ -28,7 +28,12 @@ type Case struct {
 	Evidence  []string        `json:"evidence"`
 	Reproduce string          `json:"reproduce"`
 	History
+
+	// dir is the run's folder, and empty for a case that only another edition has.
+	dir layout.Dir
 }
+
+func (c *Case) isDrift() bool { return ruleByID(c.Rule).Group == result.GroupDrift }
 
 // History is what the operator recorded about a case.
 type History struct {
@@ -77,40 +82,6 @@ func (c *Case) AddReply(day time.Time, text string) error {
 	return nil
 }
 
-// The outcomes of a rescan.
-const (
-	StillPresent = "still present"
-	Gone         = "no longer detected"
-	NotAssessed  = "not assessed"
-)
-
-// AddRescan records whether a later scan of the subject still has the finding, and returns that outcome.
-// A scan in which the rule could not conclude does not clear it.
-func (c *Case) AddRescan(day time.Time, scanned *result.Result) (string, error) {
-	at := slices.IndexFunc(scanned.Targets, c.scannedBy)
-	if at < 0 {
-		return "", fmt.Errorf("the result has no scan of %s", c.Subject)
-	}
-	outcome := NotAssessed
-	for _, verdict := range scanned.Targets[at].Rules {
-		switch {
-		case verdict.Rule == c.Rule && verdict.Outcome == result.Detected:
-			outcome = StillPresent
-		case verdict.Rule == c.Rule && verdict.Outcome == result.NotDetected:
-			outcome = Gone
-		}
-	}
-	c.Rescans = append(c.Rescans, Event{day.Format(time.DateOnly), outcome})
-	return outcome, nil
-}
-
-func (c *Case) scannedBy(t result.Target) bool {
-	if c.Tier == analysis.Registry {
-		return t.Kind == result.KindTools
-	}
-	return t.Target == c.Subject || strings.HasPrefix(t.Target, c.Subject+"@") || strings.HasPrefix(t.Target, c.Subject+"==")
-}
-
 // mostEvidence is how many findings a notice quotes.
 const mostEvidence = 10
 
@@ -130,7 +101,11 @@ func (c *Case) Notice() string {
 	if more := len(c.Evidence) - mostEvidence; more > 0 {
 		lines = append(lines, fmt.Sprintf("  - and %d more", more))
 	}
-	lines = append(lines, "", "To reproduce it:", "  "+c.Reproduce, "", "Suggested fix:", "  "+rule.Fix, "",
+	lines = append(lines, "", "To reproduce it:", "  "+c.Reproduce)
+	if c.isDrift() && !strings.HasPrefix(c.Reproduce, "mcpcensus diff ") {
+		lines = append(lines, "That shows the server as it is now. What our previous edition saw cannot be fetched again, so we will send it if you ask.")
+	}
+	lines = append(lines, "", "Suggested fix:", "  "+remedy(rule), "",
 		fmt.Sprintf("We keep this finding private for %d days from the day of this notice. Our reports give counts and name no server.", embargoDays),
 		"Please reply when you have a fix or a question, and we will scan again. Reference: "+c.ID)
 	for i, line := range lines {

@@ -47,7 +47,7 @@ func (r *Run) cases(ctx context.Context) ([]*Case, error) {
 // newCase gives the same subject and rule the same id in every edition, so that a shared ledger keeps their embargo.
 func (r *Run) newCase(tier analysis.Tier, subject, entry, rule string) *Case {
 	sum := sha256.Sum256([]byte(string(tier) + "\n" + subject + "\n" + rule))
-	return &Case{ID: fmt.Sprintf("d%x", sum[:6]), Edition: r.manifest.Edition, Tier: tier, Subject: subject, Entry: entry, Rule: rule}
+	return &Case{ID: fmt.Sprintf("d%x", sum[:6]), Edition: r.manifest.Edition, Tier: tier, Subject: subject, Entry: entry, Rule: rule, dir: r.dir}
 }
 
 func (c *Case) add(f result.Finding) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcpcensus/census/publication"
+	"mcpcensus/scan"
 	"mcpcensus/scan/result"
 )
 
@@ -164,4 +165,18 @@ func TestRescanClearsOnlyWhatWasAssessed(t *testing.T) {
 	}
 	_, err := rescan("npm:another", result.NotDetected)
 	fails(t, err, "no scan of npm:a")
+}
+
+func TestNoticesSpeakToMaintainers(t *testing.T) {
+	forAuthors := []string{"path-traversal", "ssrf", "command-injection", "deputy-proof", "bait-in-result"}
+	for _, rule := range scan.Rules() {
+		inCensus := rule.Group != result.GroupConfig || rule.ID == "exposed-secret"
+		if !inCensus || rule.NeedsModel || rule.Severity.Rank() < result.High.Rank() {
+			continue
+		}
+		notice := (&publication.Case{Rule: rule.ID}).Notice()
+		if own := rule.Group == result.GroupProtocol || slices.Contains(forAuthors, rule.ID); strings.Contains(notice, rule.Fix) != own {
+			t.Errorf("%s: its own fix is for authors: %v, but the notice is\n%s", rule.ID, own, notice)
+		}
+	}
 }

@@ -89,6 +89,15 @@ func (t Task) Failed(reason string) *result.Result {
 // Cause returns the status that the records give a unit's result.
 func Cause(r *result.Result) result.Cause { return r.Targets[0].Servers[0].Cause }
 
+// Release returns a unit's target with the version that was fetched, which its entry may have left open.
+func Release(r *result.Result) string {
+	p := r.Targets[0].Servers[0].Evidence.Package
+	if p == nil || p.Version == "" {
+		return r.Targets[0].Target
+	}
+	return Task{Key: scan.Identity(&r.Targets[0]), Launch: &scan.Launch{Coordinate: p.Coordinate}}.target()
+}
+
 // Request asks for one scan.
 type Request struct {
 	ID   int  `json:"id"`

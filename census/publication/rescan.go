@@ -1,0 +1,74 @@
+package publication
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"mcpcensus/analysis"
+	"mcpcensus/scan"
+	"mcpcensus/scan/result"
+)
+
+// The outcomes of a rescan.
+const (
+	StillPresent = "still present"
+	Gone         = "no longer detected"
+	NotAssessed  = "not assessed"
+)
+
+// AddRescan records whether a later scan of the subject still has the finding, and returns that outcome.
+// A scan in which the rule could not conclude does not clear it.
+func (c *Case) AddRescan(day time.Time, scanned *result.Result) (string, error) {
+	at := slices.IndexFunc(scanned.Targets, c.scannedBy)
+	if at < 0 {
+		return "", fmt.Errorf("the result has no scan of %s", c.Subject)
+	}
+	if c.isDrift() {
+		if err := c.compare(scanned, &scanned.Targets[at]); err != nil {
+			return "", err
+		}
+	}
+	outcome := NotAssessed
+	for _, verdict := range scanned.Targets[at].Rules {
+		switch {
+		case verdict.Rule == c.Rule && verdict.Outcome == result.Detected:
+			outcome = StillPresent
+		case verdict.Rule == c.Rule && verdict.Outcome == result.NotDetected:
+			outcome = Gone
+		}
+	}
+	c.Rescans = append(c.Rescans, Event{day.Format(time.DateOnly), outcome})
+	return outcome, nil
+}
+
+func (c *Case) scannedBy(t result.Target) bool {
+	if c.Tier == analysis.Registry {
+		return t.Kind == result.KindTools
+	}
+	return t.Target == c.Subject || strings.HasPrefix(t.Target, c.Subject+"@") || strings.HasPrefix(t.Target, c.Subject+"==")
+}
+
+// compare sets a later scan beside the baseline that a case of drift was found against.
+// Any comparison that the scan brings gives way: another baseline could hold the change already.
+func (c *Case) compare(scanned *result.Result, target *result.Target) error {
+	if c.dir == "" {
+		return fmt.Errorf("%s is a change since a baseline that only the folder of edition %s holds: name that folder", c.ID, c.Edition)
+	}
+	baseline, err := c.dir.Baseline(c.Subject)
+	if err != nil {
+		return err
+	}
+	listedOnly := func(s result.Server) bool { return s.Evidence.Listing != nil && s.Evidence.Behaviour == nil }
+	if c.Rule == result.RuleRugPull && baseline.Targets[0].Servers[0].Evidence.Behaviour != nil && slices.ContainsFunc(target.Servers, listedOnly) {
+		return fmt.Errorf("the result does not hold what %s did when it ran: give one of `mcpcensus scan --format json`", c.Subject)
+	}
+	scanner, err := scan.New(scan.Options{})
+	if err != nil {
+		return err
+	}
+	scanner.Rejudge(scanned)
+	scanner.Compare(baseline, scanned, c.Reproduce)
+	return nil
+}
