@@ -45,6 +45,13 @@ func (r *run) export(ctx context.Context, entries *tier, tasks []examine.Task) (
 	}
 	manifest, names := r.manifest(tiers), layout.Names(r.population)
 	r.population = nil // the largest thing in memory, and the analysis needs room
+	warnings, err := publication.RestoreLabels(r.dir, filepath.Join(staging, reports.RecordsFile), &manifest)
+	if err != nil {
+		return nil, InputError{err}
+	}
+	for _, warning := range warnings {
+		r.Log.Warn(warning)
+	}
 	edition, err := reports.WriteEdition(staging, manifest, earlier...)
 	if err != nil {
 		return nil, err

@@ -42,14 +42,11 @@ func (r *Run) ApplyReview(ctx context.Context, sheet, labeller string, previous 
 		}
 	}
 	defer os.RemoveAll(staged(r.dir.Public()))
-	edition, err := r.stage(ctx, staged(r.dir.Public()), manifest, columns, earlier, func(record *analysis.Record) {
-		for i, column := range columns {
-			if label, ok := labels[column][record.Unit]; ok {
-				record.Values[i] = label
-			}
-		}
-	})
+	edition, err := r.stage(ctx, staged(r.dir.Public()), manifest, columns, earlier, labels)
 	if err != nil {
+		return nil, err
+	}
+	if err := r.keepLabels(labels, &manifest); err != nil {
 		return nil, err
 	}
 	if err := swap(r.dir.Public()); err != nil {

@@ -99,8 +99,8 @@ func (r *Run) entries(ctx context.Context, snapshotName string, units map[string
 }
 
 // stage writes the whole public folder again into dir, with the given columns, and guards it against names.
-// A column that the records lack starts empty. edit, if not nil, may change each row's values.
-func (r *Run) stage(ctx context.Context, dir string, manifest analysis.Manifest, columns, previous []string, edit func(*analysis.Record)) (*reports.Edition, error) {
+// A column that the records lack starts empty. labels, which may be nil, are put in.
+func (r *Run) stage(ctx context.Context, dir string, manifest analysis.Manifest, columns, previous []string, labels labelSet) (*reports.Edition, error) {
 	if err := cmp.Or(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (r *Run) stage(ctx context.Context, dir string, manifest analysis.Manifest,
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(r.writeRecords(file, columns, edit), file.Close()); err != nil {
+	if err := errors.Join(writeRecords(file, r.records, columns, labels), file.Close()); err != nil {
 		return nil, err
 	}
 	edition, err := reports.WriteEdition(dir, manifest, previous...)
@@ -122,26 +122,25 @@ func (r *Run) stage(ctx context.Context, dir string, manifest analysis.Manifest,
 	return edition, Guard(dir, names)
 }
 
-func (r *Run) writeRecords(out io.Writer, columns []string, edit func(*analysis.Record)) error {
+func writeRecords(out io.Writer, records *analysis.Records, columns []string, labels labelSet) error {
 	w, err := analysis.NewWriter(out, columns)
 	if err != nil {
 		return err
 	}
 	from := make([]int, len(columns))
 	for i, name := range columns {
-		from[i] = slices.Index(r.records.Columns(), name)
+		from[i] = slices.Index(records.Columns(), name)
 	}
-	for record := range r.records.All() {
+	for record := range records.All() {
 		values := make([]analysis.Value, len(columns))
 		for i, at := range from {
-			if at >= 0 {
+			if label, ok := labels[columns[i]][record.Unit]; ok {
+				values[i] = label
+			} else if at >= 0 {
 				values[i] = record.Values[at]
 			}
 		}
 		record.Values = values
-		if edit != nil {
-			edit(&record)
-		}
 		if err := w.Write(record); err != nil {
 			return err
 		}
