@@ -13,6 +13,7 @@ import (
 	"mcpcensus/census/internal/layout"
 	"mcpcensus/census/internal/measure"
 	"mcpcensus/census/internal/registry"
+	"mcpcensus/census/publication"
 	"mcpcensus/reports"
 	"mcpcensus/scan/result"
 )
@@ -35,6 +36,9 @@ func openPrevious(path, edition string) (*previous, error) {
 	for _, earlier := range p.series() {
 		if earlier.Edition == edition {
 			return nil, refuse("--previous: the series already has an edition %s", edition)
+		}
+		if err := publication.CheckOrder(earlier.Edition, edition); err != nil {
+			return nil, refuse("--previous: %w", err)
 		}
 		if _, err := os.Stat(p.records(earlier.Edition)); err != nil {
 			return nil, refuse("--previous: %w", err)

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -77,24 +76,19 @@ func analyzeRecords(cmd *cobra.Command, path string, previous []string) (*report
 		if earlier[i], _, err = readEditionRecords(cmd, path); err != nil {
 			return nil, err
 		}
+		if err := publication.CheckOrder(earlier[i].Edition(), records.Edition()); err != nil {
+			return nil, fmt.Errorf("--previous: %w", err)
+		}
 	}
 	// Editions that are named by month need not be given in order.
-	if !slices.ContainsFunc(earlier, func(r *analysis.Records) bool { return !isMonth(r.Edition()) }) {
+	if !slices.ContainsFunc(earlier, func(r *analysis.Records) bool { return !publication.IsMonth(r.Edition()) }) {
 		slices.SortStableFunc(earlier, func(a, b *analysis.Records) int { return cmp.Compare(a.Edition(), b.Edition()) })
-		if n := len(earlier); n > 0 && isMonth(records.Edition()) && earlier[n-1].Edition() > records.Edition() {
-			return nil, fmt.Errorf("--previous is edition %s, which is later than %s", earlier[n-1].Edition(), records.Edition())
-		}
 	}
 	figures := analysis.Analyze(records, earlier...)
 	if n := len(earlier); n > 0 && len(figures.Turnover) == 0 {
 		printWarnings(cmd, fmt.Sprintf("editions %s and %s share no unit, so nothing is paired: were they made with different keys?", earlier[n-1].Edition(), records.Edition()))
 	}
 	return &reports.Edition{Figures: figures, Manifest: manifest, Measures: census.Measures()}, nil
-}
-
-func isMonth(id string) bool {
-	_, err := time.Parse("2006-01", id)
-	return err == nil
 }
 
 // readEditionRecords also returns the manifest beside the records, if there is one and it is theirs.
