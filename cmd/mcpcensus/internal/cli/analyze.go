@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -67,18 +69,21 @@ func refuseOverwrite(out string, inputs []string) error {
 }
 
 func analyzeRecords(cmd *cobra.Command, path string, previous []string) (*reports.Edition, error) {
-	records, manifest, err := readEditionRecords(cmd, path)
+	own, err := readRecordsFile(cmd, path)
 	if err != nil {
 		return nil, err
 	}
-	earlier := make([]*analysis.Records, len(previous))
+	records, earlier := own.records, make([]*analysis.Records, len(previous))
 	for i, path := range previous {
-		if earlier[i], _, err = readEditionRecords(cmd, path); err != nil {
+		file, err := readRecordsFile(cmd, path)
+		if err != nil {
 			return nil, err
 		}
+		earlier[i] = file.records
 		if err := publication.CheckOrder(earlier[i].Edition(), records.Edition()); err != nil {
 			return nil, fmt.Errorf("--previous: %w", err)
 		}
+		printWarnings(cmd, file.uncitedBy(own.manifest)...)
 	}
 	// Editions that are named by month need not be given in order.
 	if !slices.ContainsFunc(earlier, func(r *analysis.Records) bool { return !publication.IsMonth(r.Edition()) }) {
@@ -88,34 +93,68 @@ func analyzeRecords(cmd *cobra.Command, path string, previous []string) (*report
 	if n := len(earlier); n > 0 && len(figures.Turnover) == 0 {
 		printWarnings(cmd, fmt.Sprintf("editions %s and %s share no unit, so nothing is paired: were they made with different keys?", earlier[n-1].Edition(), records.Edition()))
 	}
-	return &reports.Edition{Figures: figures, Manifest: manifest, Measures: census.Measures()}, nil
+	return &reports.Edition{Figures: figures, Manifest: own.manifest, Measures: census.Measures()}, nil
 }
 
-// readEditionRecords also returns the manifest beside the records, if there is one and it is theirs.
-func readEditionRecords(cmd *cobra.Command, path string) (*analysis.Records, *analysis.Manifest, error) {
+// recordsFile is an edition's records as they were given.
+type recordsFile struct {
+	name, digest string
+	records      *analysis.Records
+	// manifest is the one beside the records, if there is one and it is theirs.
+	manifest *analysis.Manifest
+}
+
+func readRecordsFile(cmd *cobra.Command, path string) (f *recordsFile, err error) {
 	if path == "-" {
-		records, err := analysis.ReadRecords(cmd.InOrStdin())
-		if err != nil {
-			return nil, nil, fmt.Errorf("standard input: %w", err)
+		f = &recordsFile{name: "standard input"}
+		sum := sha256.New()
+		if f.records, err = analysis.ReadRecords(io.TeeReader(cmd.InOrStdin(), sum)); err != nil {
+			return nil, fmt.Errorf("%s: %w", f.name, err)
 		}
-		printWarnings(cmd, records.Warnings()...)
-		return records, nil, nil
+		f.digest = hex.EncodeToString(sum.Sum(nil))
+		printWarnings(cmd, f.records.Warnings()...)
+		return f, nil
 	}
-	path = publication.RecordsPath(path)
-	records, digest, err := reports.ReadRecords(path)
-	if err != nil {
-		return nil, nil, err
+	f = &recordsFile{name: publication.RecordsPath(path)}
+	if f.records, f.digest, err = reports.ReadRecords(f.name); err != nil {
+		return nil, err
 	}
-	printWarnings(cmd, records.Warnings()...)
-	manifest, err := reports.ReadManifest(filepath.Dir(path))
+	printWarnings(cmd, f.records.Warnings()...)
+	manifest, err := reports.ReadManifest(filepath.Dir(f.name))
 	switch {
 	case errors.Is(err, os.ErrNotExist):
 	case err != nil:
 		printWarnings(cmd, fmt.Sprintf("the report has no provenance: %v", err))
-	case manifest.Digests.Records != digest:
-		printWarnings(cmd, "the manifest beside "+path+" has another digest, so the report has no provenance")
+	case manifest.Digests.Records != f.digest:
+		printWarnings(cmd, "the manifest beside "+f.name+" has another digest, so the report has no provenance")
 	default:
-		return records, manifest, nil
+		f.manifest = manifest
 	}
-	return records, nil, nil
+	return f, nil
+}
+
+// readEditionRecords is readRecordsFile for a caller that compares nothing.
+func readEditionRecords(cmd *cobra.Command, path string) (*analysis.Records, *analysis.Manifest, error) {
+	f, err := readRecordsFile(cmd, path)
+	if err != nil {
+		return nil, nil, err
+	}
+	return f.records, f.manifest, nil
+}
+
+// uncitedBy returns a warning unless a later edition's manifest, if it has one, cites these records, labels aside.
+func (f *recordsFile) uncitedBy(later *analysis.Manifest) []string {
+	if later == nil {
+		return nil
+	}
+	id := f.records.Edition()
+	at := slices.IndexFunc(later.Previous, func(e analysis.Earlier) bool { return e.Edition == id })
+	if at < 0 {
+		return []string{fmt.Sprintf("the manifest does not cite edition %s, so the edition's own report has no such comparison", id)}
+	}
+	cited := later.Previous[at].Digests.Records
+	if cited == f.digest || f.manifest != nil && slices.Contains(f.manifest.Relabelled, cited) {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s is not the revision of edition %s that the manifest cites, so changes and trends may differ from the edition's own report; superseded revisions are in ID/rN", f.name, id)}
 }
