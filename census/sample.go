@@ -10,9 +10,11 @@ import (
 	"os"
 	"strings"
 
+	"mcpcensus/analysis"
 	"mcpcensus/census/internal/frame"
 	"mcpcensus/census/internal/layout"
 	"mcpcensus/census/internal/registry"
+	"mcpcensus/census/publication"
 )
 
 // fixSample settles the snapshot, the frame, the seed and the draw, in that order.
@@ -75,6 +77,11 @@ func (r *run) begin(ctx context.Context) (err error) {
 		r.Log.Warn(warning)
 	}
 	r.plan.Source.Rows, r.plan.Source.Invalid = r.population.Rows, r.population.Malformed
+	// Once the plan is written, neither the id nor the seed can change.
+	typed := &analysis.Manifest{Edition: r.Edition, Seed: r.Seed, Source: r.plan.Source}
+	if err := publication.GuardTyped(typed, layout.Names(r.population)); err != nil {
+		return refuse("%w\nChoose another: the edition has not begun", err)
+	}
 	if r.Seed == "" {
 		r.plan.Seed, r.plan.RandomSeed = strings.ToLower(rand.Text()), true
 	}

@@ -2,6 +2,7 @@ package publication
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"mcpcensus/analysis"
 	"mcpcensus/reports"
 )
 
@@ -22,9 +24,9 @@ var ErrNamed = errors.New("public files must name no third party")
 // Guard checks that no file in dir holds any of names, which are entry names and frame keys.
 // A file that it cannot read is an error too.
 //
-// A qualified name (io.example/server, npm:server, @scope/server) is looked for everywhere. A bare one is
-// looked for only in what an operator typed, and only if it is no plain word: otherwise anybody
-// could stop the census by publishing a package called "report".
+// A qualified name (io.example/server, npm:server, @scope/server) is looked for everywhere. A bare one, or a
+// publisher's (io.example, @scope), is looked for only in what an operator typed, and only if it is
+// no plain word: otherwise anybody could stop the census by publishing a package called "report".
 func Guard(dir string, names []string) error {
 	g := newGuard(names)
 	entries, err := os.ReadDir(dir)
@@ -40,9 +42,32 @@ func Guard(dir string, names []string) error {
 	if err != nil {
 		return err
 	}
-	for _, typed := range slices.Concat([]string{m.Edition, m.Seed}, m.Corrections, slices.Sorted(maps.Values(m.Labellers))) {
-		if err := g.checkTyped(typed); err != nil {
-			return fmt.Errorf("%s: %w", reports.ManifestFile, err)
+	if err := g.checkManifest(m); err != nil {
+		return fmt.Errorf("%s: %w", reports.ManifestFile, err)
+	}
+	return nil
+}
+
+// GuardTyped is the part of [Guard] that needs no file: it checks what an operator typed into a manifest.
+func GuardTyped(m *analysis.Manifest, names []string) error { return newGuard(names).checkManifest(m) }
+
+func (g *guard) checkManifest(m *analysis.Manifest) error {
+	for _, field := range []struct {
+		name  string
+		texts []string
+		check func(string) error
+	}{
+		{"the edition id", []string{m.Edition}, g.checkTyped},
+		{"the seed", []string{m.Seed}, g.checkTyped},
+		{"the reason", m.Corrections, g.checkTyped},
+		{"the labeller", slices.Sorted(maps.Values(m.Labellers)), g.checkTyped},
+		// A credit is there to name somebody, who may also publish.
+		{"the credit", []string{m.Source.Credit}, g.checkText},
+	} {
+		for _, text := range field.texts {
+			if err := field.check(text); err != nil {
+				return fmt.Errorf("%s: %w", field.name, err)
+			}
 		}
 	}
 	return nil
@@ -53,12 +78,11 @@ const longestName = 256
 
 // guard holds names in lower case.
 type guard struct {
-	qualified map[string]bool
-	bare      []string
+	qualified, bare map[string]bool
 }
 
 func newGuard(names []string) *guard {
-	g := &guard{qualified: make(map[string]bool, len(names))}
+	g := &guard{qualified: make(map[string]bool, len(names)), bare: map[string]bool{}}
 	for _, name := range names {
 		name = strings.ToLower(name)
 		g.add(name)
@@ -75,12 +99,17 @@ func (g *guard) add(name string) {
 	switch {
 	case qualified && len(name) <= longestName && !strings.ContainsFunc(name, endsName):
 		g.qualified[name] = true
-	case strings.ContainsAny(name, "-_./") && strings.ContainsFunc(name, func(r rune) bool { return 'a' <= r && r <= 'z' }):
-		g.bare = append(g.bare, name)
+	case strings.ContainsAny(name, "-_./") && strings.ContainsFunc(name, isLetter):
+		g.bare[name] = true
+	}
+	if slash && (strings.HasPrefix(namespace, "@") || strings.Contains(namespace, ".")) && strings.ContainsFunc(namespace, isLetter) {
+		g.bare[namespace] = true
 	}
 }
 
-func isAlphanumeric(r rune) bool { return 'a' <= r && r <= 'z' || '0' <= r && r <= '9' }
+func isLetter(r rune) bool { return 'a' <= r && r <= 'z' }
+
+func isAlphanumeric(r rune) bool { return isLetter(r) || '0' <= r && r <= '9' }
 
 func endsName(r rune) bool { return !isAlphanumeric(r) && !strings.ContainsRune("._-~@/:", r) }
 
@@ -128,7 +157,7 @@ func (g *guard) checkWorkbook(path string) error {
 	return nil
 }
 
-// checkText looks up each part of a word that starts and ends where a name can.
+// checkText looks for qualified names.
 func (g *guard) checkText(text string) error {
 	if !hasQualifier(text) {
 		return nil
@@ -137,11 +166,19 @@ func (g *guard) checkText(text string) error {
 		if !hasQualifier(word) {
 			continue
 		}
-		for start := range len(word) {
-			for end := start + 1; end <= min(len(word), start+longestName) && isEdge(word, start-1); end++ {
-				if isEdge(word, end) && g.qualified[word[start:end]] {
-					return named(word[start:end])
-				}
+		if err := findName(word, g.qualified); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findName looks up each part of a text that starts and ends where a name can.
+func findName(text string, names map[string]bool) error {
+	for start := range len(text) {
+		for end := start + 1; end <= min(len(text), start+longestName) && isEdge(text, start-1); end++ {
+			if isEdge(text, end) && names[text[start:end]] {
+				return named(text[start:end])
 			}
 		}
 	}
@@ -158,13 +195,5 @@ func isEdge(text string, at int) bool {
 }
 
 func (g *guard) checkTyped(text string) error {
-	text = strings.ToLower(text)
-	for _, name := range g.bare {
-		for start := range max(len(text)-len(name)+1, 0) {
-			if strings.HasPrefix(text[start:], name) && isEdge(text, start-1) && isEdge(text, start+len(name)) {
-				return named(name)
-			}
-		}
-	}
-	return nil
+	return cmp.Or(g.checkText(text), findName(strings.ToLower(text), g.bare))
 }

@@ -75,7 +75,7 @@ func TestGuard(t *testing.T) {
 		}
 	}
 	dir := finishedRun(t, t.TempDir(), "left-pad-2", 0) + "/public"
-	fails(t, publication.Guard(dir, names), `manifest.json: it holds the name "left-pad"`)
+	fails(t, publication.Guard(dir, names), `manifest.json: the edition id: it holds the name "left-pad"`)
 	book := excelize.NewFile()
 	check(t, errors.Join(book.SetCellStr("Sheet1", "C3", "io.example/server"), book.SaveAs(dir+"/report.xlsx")))
 	fails(t, publication.Guard(dir, names), `report.xlsx: it holds the name "io.example/server"`)
