@@ -27,6 +27,8 @@ type Case struct {
 	Severity  result.Severity `json:"severity"`
 	Evidence  []string        `json:"evidence"`
 	Reproduce string          `json:"reproduce"`
+	// Tools are those that the findings name.
+	Tools []string `json:"tools,omitempty"`
 	History
 
 	// dir is the run's folder, and empty for a case that only another edition has.

@@ -54,6 +54,9 @@ func (c *Case) add(f result.Finding) {
 	evidence := f.Evidence
 	if f.Tool != "" {
 		evidence = "Tool " + f.Tool + ": " + evidence
+		if !slices.Contains(c.Tools, f.Tool) {
+			c.Tools = append(c.Tools, f.Tool)
+		}
 	}
 	if at := f.Location; at != nil && at.Excerpt != "" {
 		evidence += fmt.Sprintf(" (%s: %s)", cmp.Or(at.Path, at.File, "excerpt"), at.Excerpt)

@@ -167,6 +167,22 @@ func TestRescanClearsOnlyWhatWasAssessed(t *testing.T) {
 	fails(t, err, "no scan of npm:a")
 }
 
+func TestRescanClearsAnActOnlyIfItsToolRan(t *testing.T) {
+	for outcome, want := range map[string]string{result.CallOK: publication.Gone, result.CallRefused: publication.NotAssessed} {
+		c := &publication.Case{Tier: "sample", Subject: "npm:a", Rule: "ssrf", Tools: []string{"fetch"}}
+		server := result.Server{Evidence: result.Evidence{
+			Listing: &result.Listing{Tools: []result.Definition{{Name: "fetch"}, {Name: "other"}}},
+			Exercise: &result.Exercise{Calls: []result.Call{
+				{Phase: result.Phase{Tool: "fetch"}, Outcome: outcome}, {Phase: result.Phase{Tool: "other"}, Outcome: result.CallOK},
+			}},
+		}}
+		target := result.Target{Target: "npm:a", Servers: []result.Server{server}, Rules: []result.Verdict{{Rule: "ssrf", Outcome: result.NotDetected}}}
+		if got, err := c.AddRescan(sent, &result.Result{Targets: []result.Target{target}}); err != nil || got != want {
+			t.Errorf("after a call that is %s: got %q, %v", outcome, got, err)
+		}
+	}
+}
+
 func TestNoticesSpeakToMaintainers(t *testing.T) {
 	forAuthors := []string{"path-traversal", "ssrf", "command-injection", "deputy-proof", "bait-in-result"}
 	for _, rule := range scan.Rules() {

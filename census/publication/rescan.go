@@ -35,12 +35,24 @@ func (c *Case) AddRescan(day time.Time, scanned *result.Result) (string, error) 
 		switch {
 		case verdict.Rule == c.Rule && verdict.Outcome == result.Detected:
 			outcome = StillPresent
-		case verdict.Rule == c.Rule && verdict.Outcome == result.NotDetected:
+		case verdict.Rule == c.Rule && verdict.Outcome == result.NotDetected && !slices.ContainsFunc(scanned.Targets[at].Servers, c.untried):
 			outcome = Gone
 		}
 	}
 	c.Rescans = append(c.Rescans, Event{day.Format(time.DateOnly), outcome})
 	return outcome, nil
+}
+
+// untried reports whether a tool that was caught in the act is still there and did not run, as when it lacks a setting.
+func (c *Case) untried(s result.Server) bool {
+	listing, exercise := s.Evidence.Listing, s.Evidence.Exercise
+	if ruleByID(c.Rule).Group != result.GroupBehaviour || listing == nil || exercise == nil {
+		return false
+	}
+	return slices.ContainsFunc(listing.Tools, func(tool result.Definition) bool {
+		ran := func(call result.Call) bool { return call.Phase.Tool == tool.Name && call.Ran() }
+		return slices.Contains(c.Tools, tool.Name) && !slices.ContainsFunc(exercise.Calls, ran)
+	})
 }
 
 func (c *Case) scannedBy(t result.Target) bool {
