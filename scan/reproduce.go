@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -58,7 +59,7 @@ func (s *Scanner) flags(targets []result.Target) []string {
 	add(config && o.Client != "", "--client", Quote(o.Client))
 	add(config && o.OS != "", "--os", Quote(o.OS))
 	add(o.PolicyFile != "", "--policy", Quote(o.PolicyFile))
-	add(o.Active, "--active", "--scope", Quote(o.ScopeFile))
+	add(o.Active, "--active", "--scope", Quote(cmp.Or(o.ScopeFile, "scope.json")))
 	add(runs && o.Depth != DepthSandbox, "--depth", string(o.Depth))
 	add(runs && o.Sandbox == result.SandboxDev, "--sandbox", result.SandboxDev)
 	add(runs && o.ServesAt != "", "--serves-at", Quote(o.ServesAt))
