@@ -21,7 +21,7 @@ run uses. Results go to the database. It exits when no unit is left. It waits fo
 
 The edition sets the depth, the time-outs, the indexes and the OSV source; give --npm-registry,
 --pypi-index or --osv where this machine needs its own. A worker refuses an edition whose rule
-versions differ from its own, or whose sandbox it lacks.`,
+versions differ from its own, whose sandbox it lacks, or whose OSV source it would turn off.`,
 		Example: `  mcpcensus worker --db postgres://census@db/census
   mcpcensus worker --db postgres://census@db/census --max-jobs 1 --log-format json`,
 		Args: cobra.NoArgs,
