@@ -141,7 +141,7 @@ func (s *Scanner) run(ctx context.Context, j job, e *result.Evidence, progress f
 
 func (s *Scanner) stage(ctx context.Context, j job) (*artifact.Staged, error) {
 	if j.command != nil {
-		return s.fetcher.StageCommand(ctx, j.command, cmp.Or(j.dir, "."))
+		return s.fetcher.StageCommand(ctx, j.command, cmp.Or(j.dir, "."), j.withheld...)
 	}
 	return s.fetcher.Stage(ctx, j.source())
 }

@@ -117,7 +117,7 @@ func (s *Scanner) planFile(ctx context.Context, name string, data []byte, onDisk
 	for i, start := range report.Starts {
 		p.target.Servers[i].Disabled = start.Unwanted
 		if s.options.Connect && !start.Unwanted {
-			p.jobs = append(p.jobs, s.connectJob(i, start))
+			p.jobs = append(p.jobs, s.connectJob(i, start, report.Files))
 		}
 	}
 	if len(s.options.Headers) > 0 && slices.ContainsFunc(p.jobs, func(j job) bool { return j.url != "" }) {
@@ -126,8 +126,8 @@ func (s *Scanner) planFile(ctx context.Context, name string, data []byte, onDisk
 	return p
 }
 
-func (s *Scanner) connectJob(server int, start configcheck.Start) job {
-	j := job{server: server, skip: start.Skip, command: start.Command, dir: start.Dir, url: start.URL, headers: start.Headers}
+func (s *Scanner) connectJob(server int, start configcheck.Start, withheld []string) job {
+	j := job{server: server, skip: start.Skip, command: start.Command, dir: start.Dir, withheld: withheld, url: start.URL, headers: start.Headers}
 	j.launch = Launch{Bin: start.Executable, Extras: start.Extras, Args: start.Args, Env: start.Env}
 	if start.Package != nil {
 		j.launch.Coordinate = *start.Package

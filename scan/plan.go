@@ -39,6 +39,8 @@ type job struct {
 	dir     string
 	url     string
 	headers http.Header
+	// withheld names the files that a command's copy must lack.
+	withheld []string
 	// skip says why the server cannot be started at all.
 	skip  string
 	reuse func(key string) *result.Evidence

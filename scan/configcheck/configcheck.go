@@ -58,6 +58,8 @@ type Report struct {
 	Findings []result.Finding
 	// Starts says how to start or reach each of Target.Servers.
 	Starts []Start
+	// Files are the config and the env files that it names, which no server may be shown.
+	Files []string
 }
 
 // Clients lists the names that Options.Client takes.
@@ -103,6 +105,7 @@ func Check(ctx context.Context, path string, data []byte, options Options) (*Rep
 	for _, s := range c.Servers {
 		report.Target.Servers, report.Starts = append(report.Target.Servers, describe(c, s)), append(report.Starts, startOf(s, folders))
 	}
+	report.Files = append(envFiles.named, path)
 	report.conclude(c, envFiles.unread)
 	return report, nil
 }

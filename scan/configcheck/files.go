@@ -93,6 +93,8 @@ const (
 type envReader struct {
 	folders
 	bytesRead int
+	// named holds the path of each, read or not.
+	named []string
 	// absent describes the files that are not there to read, and unread those that may be there and were not seen.
 	absent, unread []string
 }
@@ -114,6 +116,7 @@ func (r *envReader) load(s *configrules.Server) {
 	}
 	for i, name := range slices.Compact(names) {
 		path := r.resolve(s.Dir, name)
+		r.named = append(r.named, path)
 		file := configrules.EnvFile{Name: secret.MaskTyped(path)}
 		var data []byte
 		err := errors.New("only the config's text was given")

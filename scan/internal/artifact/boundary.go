@@ -26,9 +26,11 @@ func tooWide(dir string) bool {
 
 // holdsSettings reports whether a folder is a client's own, where it also keeps logs, sessions and cookies.
 func holdsSettings(dir string) bool {
-	if home, err := os.UserHomeDir(); err == nil && dir == filepath.Join(realPath(home), ".claude") {
+	home, err := os.UserHomeDir()
+	inHome := err == nil && filepath.Dir(dir) == realPath(home)
+	if inHome && filepath.Base(dir) == ".claude" {
 		return true // The one client that keeps its config beside its folder.
 	}
 	entries, _ := os.ReadDir(dir)
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return config.IsUsers(filepath.Join(dir, entry.Name())) })
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return config.IsUsers(filepath.Join(dir, entry.Name()), inHome) })
 }

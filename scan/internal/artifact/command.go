@@ -26,14 +26,22 @@ type command struct {
 	// viaUV is set for "uv run", and with holds the requirements that it adds.
 	viaUV bool
 	with  []string
+	// withheld holds the real paths of further files to leave out.
+	withheld []string
 }
 
 // StageCommand lays out a copy of the project that holds a command's script.
-// The copy has no .git, .env files, keys, client configs or links that lead outside.
-func (f *Fetcher) StageCommand(ctx context.Context, argv []string, cwd string) (*Staged, error) {
+// The copy has no .git, .env files, keys, client configs or links that lead outside, and none of the withheld files.
+func (f *Fetcher) StageCommand(ctx context.Context, argv []string, cwd string, withheld ...string) (*Staged, error) {
 	c, err := parseCommand(argv, cwd)
 	if err != nil {
 		return nil, err
+	}
+	for _, file := range withheld {
+		if file, err = filepath.Abs(file); err != nil {
+			return nil, err
+		}
+		c.withheld = append(c.withheld, realPath(file))
 	}
 	j := f.newJob(Source{Path: c.project, Ecosystem: c.ecosystem()})
 	j.command = c

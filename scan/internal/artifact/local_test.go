@@ -63,7 +63,9 @@ func TestACommandGetsItsProjectWithoutCredentials(t *testing.T) {
 	key := "-----BEGIN PRIVATE KEY-----\nfake\n-----END PRIVATE KEY-----"
 	private := files{
 		".git/config": "", ".env": "GITHUB_TOKEN=" + fakeToken, "src/.env.local": "", "tls.pem": key, "deploy": key, "account.json": key, ".npmrc": "", ".ssh/config": "", "id_rsa": "",
-		".mcp.json": "{", ".vscode/mcp.json": "{}", "team.yaml": "mcpServers: {a: {command: node}}", "old.json.bak": `{"mcpServers":{"a":{"command":"node"}}}`,
+		".mcp.json": "{", ".vscode/mcp.json": "{}", ".mcp.json~": "", "env.local": "", ".mcp.json.orig": "", ".claude/settings.local.json": "",
+		"team.yaml": "mcpServers: {a: {command: node, env: {DB_PASSWORD: k7Qm2xVb9}}}", "cut.json": `{"mcpServers":{"a":`,
+		"old.json.bak": `{"mcpServers":{"a":{"command":"node","args":["--api-key","k7Qm2xVb9"]}}}`,
 	}
 	dir := w.folder(private)
 	for name, text := range (files{"package.json": `{"scripts":{"postinstall":"false"}}`, "src/server.js": "", "ca.pem": "-----BEGIN CERTIFICATE-----"}) {
@@ -106,6 +108,22 @@ func TestAHomeFolderIsNeverCopied(t *testing.T) {
 			t.Errorf("%v: %v", argv, err)
 		}
 	}
+}
+
+func TestOnlyFilesWithCredentialsAreWithheld(t *testing.T) {
+	w := newWorld(t)
+	dir := w.folder(files{
+		".cursor/server.js": "", ".cursor/mcp.json": "{}", ".cursor/secrets.conf": "",
+		".cursor/hosts.json": `{"servers":{"a":{"url":"https://a.test"}}}`, ".cursor/peers.json": `{"mcpServers":{"a":{"command":"node"}}}`,
+	})
+	staged, err := artifact.New(w.config).StageCommand(t.Context(), []string{"node", ".cursor/server.js"}, dir, dir+"/.cursor/secrets.conf")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer staged.Close()
+	copied, _ := os.ReadDir(staged.Dir + "/project")
+	expect(t, "copied", len(copied), 3)
+	expect(t, "withheld", strings.Join(staged.Withheld, " "), "mcp.json secrets.conf")
 }
 
 func TestAClientsFolderIsNeverCopied(t *testing.T) {

@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -59,7 +60,7 @@ func (j *job) openLocal(ctx context.Context) error {
 		if j.wheel = false; tooWide(file) {
 			return badInput("%s is a home or system folder, which is never copied: give the project a folder of its own", file)
 		}
-		j.content = archive.Folder(file, j.folderLimits())
+		j.content = archive.Folder(file, j.folderLimits(), cmp.Or(j.command, &command{}).withheld...)
 	case !info.Mode().IsRegular():
 		return badInput("%s is neither a folder nor a file", file)
 	case info.Size() > j.client.Limits.Download:

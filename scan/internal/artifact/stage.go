@@ -45,6 +45,8 @@ type Staged struct {
 	WorkDir string
 	// Runtime is "node" or "python".
 	Runtime string
+	// Withheld names the files of a local project that were not copied, since they may hold credentials.
+	Withheld []string
 
 	remove func() error
 }
@@ -96,7 +98,9 @@ func (j *job) fill(ctx context.Context, staged *Staged, layOut stager) (err erro
 		return err
 	}
 	defer tree.Close()
-	return layOut(ctx, &stage{staged, tree})
+	err = layOut(ctx, &stage{staged, tree})
+	staged.Withheld = tree.LeftOut
+	return err
 }
 
 // guestPath gives the sandbox's path of a file in the staged folder.

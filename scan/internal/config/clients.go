@@ -75,10 +75,13 @@ func ClientOf(name string) string {
 	return ""
 }
 
-// IsUsers reports whether a path is that of a user-wide config in its client's own folder.
-func IsUsers(name string) bool {
+// IsUsers reports whether a path is that of a user-wide config in its client's own folder. A folder such
+// as .cursor may be a project's too, so it counts only in the home folder.
+func IsUsers(name string, inHome bool) bool {
 	parts := strings.Split(strings.ReplaceAll(name, `\`, "/"), "/")
-	return slices.ContainsFunc(clients, func(c client) bool { return endsIn(parts, c.home, 2) || endsIn(parts, c.appData, 2) })
+	return slices.ContainsFunc(clients, func(c client) bool {
+		return endsIn(parts, c.appData, 2) || endsIn(parts, c.home, 2) && (inHome || !endsIn(parts, c.project, 2))
+	})
 }
 
 // endsIn reports whether a path ends in one of the patterns that have at least so many parts.

@@ -155,6 +155,11 @@ func TestAFailureSaysWhatIsLacking(t *testing.T) {
 	if start := collect(t, live.Spec{Staged: absent}).Start; !strings.Contains(start.Reason, `no program "absent-program"`) || start.Stderr != "" {
 		t.Errorf("got %+v", start)
 	}
+	lacking := script(t, `require("./keys.json")`)
+	lacking.Withheld = []string{".env", "keys.json"}
+	if start := collect(t, live.Spec{Staged: lacking}).Start; !strings.Contains(start.Reason, "keys.json was left out") {
+		t.Errorf("got %+v", start)
+	}
 	web := script(t, `require("http").createServer().listen(3000); console.error("Listening on port 3000")`)
 	if start := collect(t, live.Spec{Staged: web, StartTimeout: 4 * time.Second}).Start; !strings.Contains(start.Reason, "--serves-at") {
 		t.Errorf("got %+v", start)

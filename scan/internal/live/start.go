@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -187,6 +189,9 @@ func (r *run) failure(stage result.Stage, err error) *result.Start {
 		failed.Reason += ", and asks for a credential"
 	case failed.Cause == result.Unreachable, errors.Is(err, errBadURL):
 		failed.Cause = result.StartFailed
+	}
+	if i := slices.IndexFunc(r.Staged.Withheld, func(name string) bool { return strings.Contains(failed.Stderr, path.Base(name)) }); i >= 0 {
+		failed.Reason += fmt.Sprintf("; %s was left out of the copy, since it may hold credentials", r.Staged.Withheld[i])
 	}
 	return failed
 }

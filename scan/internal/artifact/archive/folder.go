@@ -10,8 +10,8 @@ import (
 )
 
 // Folder reads a folder as an archive. It leaves out version control, caches, virtual
-// environments, folders of credentials and links that lead outside.
-func Folder(dir string, limits Limits) *Archive {
+// environments, folders of credentials and links that lead outside. The withheld files, named by their real paths, are private.
+func Folder(dir string, limits Limits, withheld ...string) *Archive {
 	return &Archive{limits, func(w *walker) error {
 		top, err := filepath.EvalSymlinks(dir)
 		if err != nil {
@@ -32,7 +32,7 @@ func Folder(dir string, limits Limits) *Archive {
 			case entry.IsDir(), entry.Name() == ".git":
 				return w.count(0)
 			case entry.Type().IsRegular():
-				return w.file(file, name)
+				return w.file(file, name, slices.Contains(withheld, file))
 			}
 			return w.link(top, file, name)
 		})
@@ -45,7 +45,7 @@ func Only(dir, name string, limits Limits) *Archive {
 		if name == "" {
 			return nil
 		}
-		return w.file(filepath.Join(dir, name), name)
+		return w.file(filepath.Join(dir, name), name, false)
 	}}
 }
 
@@ -58,7 +58,7 @@ func unwanted(dir string) bool {
 	return err == nil || slices.Contains(names, filepath.Base(dir))
 }
 
-func (w *walker) file(file, name string) error {
+func (w *walker) file(file, name string, withheld bool) error {
 	opened, err := os.Open(file)
 	if err != nil {
 		return err
@@ -73,8 +73,9 @@ func (w *walker) file(file, name string) error {
 	}
 	w.Files++
 	return w.visit(Member{
-		Name: name, Size: info.Size(), Executable: info.Mode()&0o111 != 0, Private: private(name, opened) || isClientConfig(file, opened, info.Size()),
-		Reader: io.LimitReader(opened, info.Size()),
+		Name: name, Size: info.Size(), Executable: info.Mode()&0o111 != 0,
+		Private: withheld || private(name, opened) || isClientConfig(file, opened, info.Size()),
+		Reader:  io.LimitReader(opened, info.Size()),
 	})
 }
 

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"path"
 	"path/filepath"
@@ -9,12 +10,15 @@ import (
 	"strings"
 
 	"mcpcensus/scan/internal/config"
+	"mcpcensus/scan/internal/lazy"
+	"mcpcensus/scan/internal/secret"
 )
 
 // IsEnvFile reports whether a path names a file of environment variables.
 func IsEnvFile(name string) bool {
 	base := strings.ToLower(path.Base(name))
-	return base == ".envrc" || base == ".dev.vars" || strings.HasPrefix(base, ".env.") || strings.HasPrefix(base, ".env-") || strings.HasSuffix(base, ".env")
+	return slices.Contains([]string{".envrc", ".dev.vars", "env.local", "env.development", "env.production"}, base) ||
+		strings.HasPrefix(base, ".env.") || strings.HasPrefix(base, ".env-") || strings.HasSuffix(base, ".env")
 }
 
 func private(name string, content io.ReaderAt) bool {
@@ -37,24 +41,44 @@ func private(name string, content io.ReaderAt) bool {
 	return false
 }
 
-// isClientConfig tells a client's config, which holds the secrets of every server in it, by its path or by its servers.
+var (
+	backupSuffix = lazy.Regexp(`(?i)(?:~|\.(?:bak|backup|old|orig|save|copy)\b[\w.-]*)$`)
+	// clientSettings matches what clients keep beside the configs that are read for servers.
+	clientSettings = lazy.Regexp(`/mcp\.jsonc?$|/\.claude/settings[\w.]*\.json$`)
+	serversKey     = lazy.Regexp(`(?i)(?:mcp|context)[._]?servers`)
+)
+
+// isClientConfig tells a client's config by its path, or else by servers that have secrets.
 // An installed dependency's files are not its owner's.
 func isClientConfig(file string, content io.ReaderAt, size int64) bool {
-	file = filepath.ToSlash(file)
-	if strings.Contains(file, "/node_modules/") || strings.Contains(file, "/site-packages/") || path.Base(file) == "package.json" {
+	file = backupSuffix().ReplaceAllString(filepath.ToSlash(file), "")
+	switch {
+	case strings.Contains(file, "/node_modules/"), strings.Contains(file, "/site-packages/"):
 		return false
-	}
-	if config.ClientOf(file) != "" {
+	case config.ClientOf(file) != "", clientSettings().MatchString(file):
 		return true
-	}
-	syntaxes := []string{".json", ".jsonc", ".toml", ".yaml", ".yml", ".bak", ".backup"}
-	if !slices.Contains(syntaxes, strings.ToLower(path.Ext(file))) || path.Base(file) == "pyproject.toml" || size > config.MaxBytes {
+	case path.Base(file) == "package.json", path.Base(file) == "pyproject.toml", size > config.MaxBytes,
+		!slices.Contains([]string{".json", ".jsonc", ".toml", ".yaml", ".yml"}, strings.ToLower(path.Ext(file))):
 		return false
 	}
-	text, err := io.ReadAll(io.NewSectionReader(content, 0, size))
-	if err != nil {
-		return false // The copy will fail in the same way.
+	// If this read fails, so will the copy.
+	text, _ := io.ReadAll(io.NewSectionReader(content, 0, size))
+	if !serversKey().Match(text) {
+		return false
 	}
 	parsed, err := config.Read(file, text, "")
-	return err == nil && len(parsed.Servers) > 0
+	if err != nil {
+		return !errors.Is(err, config.ErrShape)
+	}
+	return len(secret.Find(string(text))) > 0 || slices.ContainsFunc(parsed.Servers, hasSecret)
+}
+
+func hasSecret(s *config.Server) bool {
+	var argv []string
+	for _, word := range slices.Concat(s.Command, s.URLs) {
+		argv = append(argv, word.Text)
+	}
+	return !slices.Equal(secret.MaskArguments(slices.Clone(argv)), argv) || slices.ContainsFunc(slices.Concat(s.Env, s.Headers), func(n *config.Node) bool {
+		return len(secret.InSetting(n.Key, n.Text)) > 0 || len(secret.Suspects(n.Key, n.Text)) > 0
+	})
 }

@@ -22,6 +22,8 @@ import (
 type Tree struct {
 	root *os.Root
 	made map[string]bool
+	// LeftOut names the private members that Unpack passed over.
+	LeftOut []string
 }
 
 // NewTree opens a folder, making it if need be.
@@ -30,7 +32,7 @@ func NewTree(dir string) (*Tree, error) {
 		return nil, err
 	}
 	root, err := os.OpenRoot(dir)
-	return &Tree{root, map[string]bool{".": true}}, err
+	return &Tree{root, map[string]bool{".": true}, nil}, err
 }
 
 // Close releases the folder and leaves its files.
@@ -107,6 +109,7 @@ func (t *Tree) Unpack(ctx context.Context, a *Archive, prefix string) (Totals, e
 	return a.Walk(ctx, func(m Member) error {
 		switch name := path.Join(prefix, m.Name); {
 		case m.Private:
+			t.LeftOut = append(t.LeftOut, m.Name)
 			return nil
 		case m.Link != "":
 			return t.Symlink(name, m.Link)
