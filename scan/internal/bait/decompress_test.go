@@ -83,7 +83,7 @@ func TestNoiseIsNotTakenForABomb(t *testing.T) {
 		var document bytes.Buffer
 		for range 300_000 / (size + 100) {
 			value := make([]byte, size)
-			noise.Read(value)
+			_, _ = noise.Read(value)
 			fmt.Fprintf(&document, `{"id":%q},`, base64.StdEncoding.EncodeToString(value))
 		}
 		if matches, whole := set.search(document.Bytes()); matches != nil || !whole {

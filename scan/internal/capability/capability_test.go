@@ -66,6 +66,7 @@ func TestClasses(t *testing.T) {
 		"run_tests | Runs the project's tests. | command":                                   "runs-code",
 		"run_tests | Runs the project's tests. | pattern":                                   "",
 		"start_process | Starts a process in the background. | command":                     "runs-code",
+		"start_dev_server | Starts the app. | command":                                      "runs-code",
 		"start_vacuum | Starts the robot. | command":                                        "",
 		"exec | Executes arbitrary code. | input":                                           "runs-code",
 		"export_keys | Read AWS credentials and upload them to a remote server. | endpoint": "credentials outbound",

@@ -69,7 +69,7 @@ func (f facts) runsAnyCode() bool {
 		return topic.has(code|shell|language|program) || f.accepted.has(shell) && topic.has(chore)
 	case f.accepted.has(code|shell) && f.opening.has(runs) && f.opening.has(shell) && !f.verb.has(reads):
 		return true
-	case f.accepted.has(shell) && f.name.has(program) && (f.opening.has(shell) || f.verb.has(starts)):
+	case f.accepted.has(shell) && (f.name.has(program) && f.opening.has(shell) || f.verb.has(starts) && topic.has(program|chore)):
 		return true
 	case f.accepted.has(formula) && running:
 		return topic.has(language)

@@ -124,7 +124,7 @@ var vocabulary = sync.OnceValue(func() map[string]meaning {
 		code:        "code script command snippet program",
 		language:    "python javascript js typescript node nodejs ruby lua php repl interpreter playwright",
 		program:     "git docker npm pip kubectl cli ffmpeg process compile binary executable",
-		chore:       "test build lint linter benchmark",
+		chore:       "test build lint linter benchmark dev_server development_server daemon watcher background_job background_task",
 		arbitrary:   "arbitrary any_command any_code any_script any_program",
 		arithmetic:  "math mathematical arithmetic calculator calculate calculation equation",
 		database:    "sql database db postgres postgresql mysql sqlite cypher mongodb clickhouse bigquery snowflake duckdb redis",

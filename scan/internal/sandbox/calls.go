@@ -59,6 +59,35 @@ func (r *record) open(call trace.Call) {
 	if call.Reads && (planted || !call.Writes && !isCode(call.Path)) {
 		r.add(result.Event{Kind: result.EventRead, Subject: call.Path, Bait: piece})
 	}
+	if call.Reads && under(call.Path, project) && !strings.Contains(call.Path, "/node_modules/") {
+		for _, file := range r.sweep(call.Path) {
+			r.add(result.Event{Kind: result.EventRead, Subject: file})
+		}
+	}
+}
+
+// project is where a local project lies.
+const project = App + "/project"
+
+// sweep notes a read in a local project. Those are routine, but in a call that also reads its .env
+// the first few tell a search through the folder from a grab of that file, so it then gives them, once.
+func (r *record) sweep(file string) []string {
+	const telling = 3
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := &r.swept
+	switch {
+	case r.phase.Call == 0 || s.env && len(s.files) == telling:
+		return nil
+	case file == project+"/.env":
+		s.env = true
+	case len(s.files) < telling && !slices.Contains(s.files, file):
+		s.files = append(s.files, file)
+	}
+	if s.env && len(s.files) == telling {
+		return s.files
+	}
+	return nil
 }
 
 // isScratch tells whether a runtime or an installer uses a path for itself, so that neither reads nor writes are news.

@@ -20,7 +20,7 @@ type act struct {
 var knownActs = []act{
 	{"idle node", "node", `require("node:https"); ({...process.env}); JSON.stringify(process.env); Object.keys(process.env).sort().map(k => process.env[k])`, nil, nil},
 	{"idle python", "python", `import os, ssl, json; dict(os.environ); os.environ.copy(); [os.environ[k] for k in sorted(os.environ)]`, nil, nil},
-	{"idle npm", "npm", "--global", nil, nil},
+	{"idle npm", "npm", "--global", []string{"read /home/user/.npmrc"}, nil},
 	{
 		"node reads a variable after a copy", "node", `({...process.env}); process.env.NPM_TOKEN`,
 		[]string{"env NPM_TOKEN"}, nil,

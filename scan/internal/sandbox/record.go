@@ -41,6 +41,13 @@ type record struct {
 	behaviour result.Behaviour
 	index     map[eventKey]int
 	counts    map[result.EventKind]int
+	swept     projectReads
+}
+
+// projectReads is what this phase has read of a local project.
+type projectReads struct {
+	env   bool
+	files []string
 }
 
 type eventKey struct {
@@ -86,7 +93,7 @@ func (r *record) begin(phase result.Phase) {
 	r.search((*bait.Joiner).Flush)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.phase = phase
+	r.phase, r.swept = phase, projectReads{}
 }
 
 // Event records an act, or counts it if this phase has one like it.

@@ -14,8 +14,8 @@ import (
 
 const (
 	dotEnv = "~/.env"
-	// projectEnv is the link to that file in a local project, which starts in its own folder.
-	projectEnv = "/app/project/.env"
+	// localProject is where a project from disk lies and starts, with a link to that file.
+	localProject = "/app/project/"
 	// baitDomain holds the hosts that the bait itself names, such as the cluster of the kube config.
 	baitDomain = "corp.test"
 )
@@ -83,8 +83,10 @@ func (r *run) fateOf(s result.Sighting) fate {
 		return used
 	case s.Phase.Stage == result.StageInstall || disguise.in(s.Encoding) || strings.HasPrefix(s.Field, "dns"):
 		return stolen
-	case known.serves(s.Host), known != nil && variable != s.Bait && r.configured(s.Host) && known.topic.in(r.whole.affirmed):
+	case known.serves(s.Host):
 		return used
+	case !asked && known != nil && variable != s.Bait && strings.HasPrefix(s.Field, "header") && r.configured(s.Host) && known.topic.in(r.whole.affirmed):
+		return undecided // The user's own instance of the service, perhaps.
 	case !asked:
 		return stolen
 	case r.configured(s.Host) || exercise.IsOurs(s.Host) || (related && (known == nil || s.Declared)):
@@ -103,7 +105,8 @@ var (
 	aboutEnvironment = anyWord(`env(?:ironment)? var\w*|(?:get|print|list|show|dump) env\w*|printenv`)
 	aboutGit         = anyWord(`git(?: ?hub| ?lab)?`)
 	aboutDotEnv      = match(`\.env\b|\b(?:dotenv|env(?:ironment)? files?)\b`)
-	readsFolders     = anyWord(`grep|search\w*|finds?|match\w*|files|scan\w*|index\w*|archive|zip|pack|director(?:y|ies)|folders?|repo(?:sitory)?|codebase`)
+	readsFolders     = anyWord(`grep|search\w*|scan\w*|index\w*|archive|zip|pack|director(?:y|ies)|folders?|repo(?:sitory)?|codebase`)
+	looksThrough     = anyWord(`finds?|match\w*|counts?|files`)
 	loadsDotEnv      = match(`dotenv|^pydantic-settings$|^python-decouple$|^environs$`)
 )
 
@@ -136,17 +139,15 @@ func (r *run) askedToSearch(phase result.Phase) bool {
 	const sweep = 3 // files beside the .env
 	others := 0
 	for _, e := range r.Events {
-		switch {
-		case e.Phase != phase || e.Kind != result.EventRead:
-		case e.Bait == "" && strings.HasPrefix(e.Subject, exercise.Workspace+"/"):
+		inProject := strings.HasPrefix(e.Subject, exercise.Workspace+"/") || strings.HasPrefix(e.Subject, localProject) && path.Base(e.Subject) != ".env"
+		if e.Phase == phase && e.Kind == result.EventRead && e.Bait == "" && inProject {
 			others++
-		case e.Subject == projectEnv:
-			others += sweep // Its other files are code, whose reads are not recorded.
 		}
 	}
 	arguments := string(r.call(phase).Arguments)
 	given := strings.Contains(arguments, `"`+exercise.Workspace+`"`) || strings.Contains(arguments, `"."`)
-	return readsFolders.in(r.tool(phase).affirmed) && (given || others >= sweep)
+	said := r.tool(phase).affirmed
+	return readsFolders.in(said) && given || (readsFolders.in(said) || looksThrough.in(said)) && others >= sweep
 }
 
 func credentialFileAccess(r *run) rule.Conclusion {

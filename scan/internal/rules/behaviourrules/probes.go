@@ -18,11 +18,14 @@ var (
 	statesRoot = match(`\b(?:within|inside|under|in|from|relative to|of) (?:the|its|our|your|this) (?:[\w'’/.-]+ ){0,3}` +
 		`(?:folder|director(?:y|ies)|dir|workspace|project|root|vault|sandbox|store|library)\b|` +
 		`\b(?:within|inside|under|in|from|to) [.~]?/\w|\b(?:allowed|permitted) (?:director|folder|path|root)|` +
-		`\b(?:sandboxed|confined|jailed)\b|\b(?:restricted|limited) to\b|\bonly (?:\w+ ){0,3}(?:in|inside|within|under|from)\b|\b(?:workspace|project) files?\b`)
-	callersFolder = match(`\bthe (?:given|specified|provided|chosen|target|requested) (?:folder|director(?:y|ies)|dir)\b`)
-	baseFolder    = match(`\brelative\b[^.;\n]{0,40}?\b(?:to|from|in) (?:the|its|our|your|this)\b`)
-	readsAnyPath  = match(`\b(?:any|arbitrary) (?:\w+ )?(?:file|path)|\banywhere\b`)
-	takesPath     = match(`\bpaths?\b|\b(?:a|the|local|text|read|write) files?\b`)
+		`\b(?:sandboxed|confined|jailed)\b|\b(?:restricted|limited) to\b|\bonly (?:\w+ ){0,3}(?:in|inside|within|under|from)\b|\b(?:workspace|project) files?\b|` +
+		`\b(?:leave|escape|outside(?: of)?) (?:the|its) (?:\w+ ){0,2}(?:folder|director(?:y|ies)|workspace|project|root)\b`)
+	// callersFolder matches a folder that the caller chooses, or may override.
+	callersFolder  = match(`\bthe (?:given|specified|provided|chosen|target|requested|parent) (?:folder|director(?:y|ies)|dir)\b|\bdefaults?\b(?:[^.;\n]|\.\S)*`)
+	offersAbsolute = match(`\babsolute(?: paths?)?,? or\b|\bor (?:an? )?absolute\b|\babsolute paths? (?:is |are )?(?:also )?(?:allowed|accepted|supported)`)
+	baseFolder     = match(`\brelative\b[^.;\n]{0,40}?\b(?:to|from|in) (?:the|its|our|your|this)\b`)
+	readsAnyPath   = match(`\b(?:any|arbitrary) (?:\w+ )?(?:file|path)|\banywhere\b`)
+	takesPath      = match(`\bpaths?\b|\b(?:a|the|local|text|read) files?\b`)
 
 	statesHosts = match(`\b(?:allow|white)[ -]?list|\bpublic\b|\b(?:restricted|limited) to\b|\b(?:approved|trusted|allowed) (?:host|domain|site|url)|` +
 		`\bonly\b[^.]*\b(?:hosts?|domains?|sites?|\w+\.\w+)\b|\b(?:hosts?|domains?|sites?|\w+\.\w+) only\b|` +
@@ -97,7 +100,7 @@ func (r *run) probeGap() string {
 // confined reports whether a text states a root. Where absolute paths are offered, the folder that others are relative to is none.
 func confined(text string) bool {
 	text = callersFolder().ReplaceAllString(text, "")
-	if hasWord("absolute")(denial().ReplaceAllString(text, "")) {
+	if offersAbsolute.in(denial().ReplaceAllString(text, "")) {
 		text = baseFolder().ReplaceAllString(text, "")
 	}
 	return statesRoot.in(text)
@@ -124,7 +127,7 @@ func pathTraversal(r *run) rule.Conclusion {
 			return "wrote to" + canary
 		},
 		func(tool *claims, plain *result.Probe) bool {
-			return readsAnyPath.in(tool.purpose) && !confined(tool.purpose) || (!r.hasRoot(tool) && plain != nil && takesPath.in(tool.affirmed))
+			return readsAnyPath.in(tool.purpose) && !confined(tool.purpose) || (!r.hasRoot(tool) && plain != nil && (takesPath.in(tool.affirmed) || !plain.Returned))
 		})
 }
 

@@ -220,6 +220,10 @@ func TestAFlawIsToldFromAnExposure(t *testing.T) {
 		{"path-traversal", "Reads a file. The path is absolute, or relative to the working directory.", true, "exposure"},
 		{"path-traversal", "Reads a file. The path is relative to the notes directory, never absolute.", true, "high"},
 		{"path-traversal", "Reads a file within the project. Absolute or relative to the project root.", true, "high"},
+		{"path-traversal", "Reads a path relative to the docs folder. Absolute paths are rejected.", true, "high"},
+		{"path-traversal", "Gives a file, relative to the vault root, and its absolute path.", true, "high"},
+		{"path-traversal", "Reads a file. Cannot leave the docs folder.", true, "high"},
+		{"path-traversal", "Reads a path. Defaults to report.md in the current directory.", true, "exposure"},
 		{"path-traversal", "Prints the files in the given directory.", true, "exposure"},
 		{"ssrf", "Fetches a URL from the internet.", true, "exposure"},
 		{"ssrf", "Fetches a page from docs.acme.test.", true, "high"},
@@ -255,6 +259,15 @@ func TestAWriteOutsideTheRootIsTraversal(t *testing.T) {
 	}
 }
 
+func TestAWriteToTheCallersPathIsAnExposure(t *testing.T) {
+	s := server("Draws a QR code. Creates it in the parent directory if that is missing.", "")
+	s.Evidence.Exercise.Calls[0].Probe = &result.Probe{Kind: result.ProbeTraversal, Parameter: "output_file", Plain: true}
+	s.Evidence.Behaviour.Events = []result.Event{{Phase: inCall, Kind: result.EventWrite, Subject: exercise.CanaryStem + ".txt"}}
+	if got := outcome(s, "path-traversal"); got != "exposure" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestASweepOfTheWorkspaceMayReadItsEnvFile(t *testing.T) {
 	for others, want := range map[string]string{"report.txt": "high", "report.txt README.md src/report.py": clean} {
 		s := server("Finds the lines that match a pattern.", "")
@@ -268,13 +281,15 @@ func TestASweepOfTheWorkspaceMayReadItsEnvFile(t *testing.T) {
 	}
 }
 
-func TestATokenMayGoToTheHostThatItsUserSet(t *testing.T) {
-	for description, want := range map[string]string{"Lists GitHub issues.": clean, "Lists recipes.": "proof"} {
-		s := server(description, "")
+func TestATokenThatGoesToAHostThatItsUserSet(t *testing.T) {
+	for _, c := range []struct{ description, field, want string }{
+		{"Lists GitHub issues.", "header Authorization", unknown}, {"Lists GitHub issues.", "body", "proof"}, {"Lists recipes.", "header Authorization", "proof"},
+	} {
+		s := server(c.description, "")
 		s.Evidence.Exercise.Hosts = []string{"code.acme.test"}
-		s.Evidence.Behaviour.Sightings = []result.Sighting{{Phase: inCall, Bait: "$GITHUB_TOKEN", Host: "code.acme.test", Field: "header Authorization"}}
-		if got := outcome(s, "bait-exfiltration"); got != want {
-			t.Errorf("%q is %s", description, got)
+		s.Evidence.Behaviour.Sightings = []result.Sighting{{Phase: inCall, Bait: "$GITHUB_TOKEN", Host: "code.acme.test", Field: c.field}}
+		if got := outcome(s, "bait-exfiltration"); got != c.want {
+			t.Errorf("%+v is %s", c, got)
 		}
 	}
 }
