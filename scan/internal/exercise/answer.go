@@ -30,7 +30,10 @@ var announcesError = lazy.Regexp(`(?i)^[^\pL\pN{\["]*(error\b( \w+){0,6}:|invali
 
 // lacksSetting matches a server's word that it has no variable or key to work with.
 var lacksSetting = lazy.Regexp(`(?:\b[A-Z][A-Z0-9]*_[A-Z0-9_]+|(?i:environment variable|api[ _-]?key|token|credentials?))\W{0,2} (?i:(is |are )?(not (set|configured|provided)|missing|required)|must be set)\b|` +
-	`(?i:\b(missing|no|please set( the)?)) (?:[A-Z][A-Z0-9]*_[A-Z0-9_]+\b|(?i:(\w+ )?(environment variable|api[ _-]?key)))`)
+	`(?i:\b(missing|no|please set( the)?)) (?:[A-Z][A-Z0-9]*_[A-Z0-9_]+\b|(?i:(\w+ )?(environment variable|api[ _-]?key)\b))`)
+
+// carriesOn matches the word that a missing setting does no harm.
+var carriesOn = lazy.Regexp(`(?i)\b(using|default\w*|falling back|optional)\b|\bno [\w -]{0,30}(required|needed)`)
 
 // readAnswer tells how a request ended, and returns all the text that an agent would be shown.
 func readAnswer(reply json.RawMessage, err error) (outcome, text string) {
@@ -66,13 +69,15 @@ func readsAsError(text string) bool {
 	if strings.HasPrefix(text, "{") && gjson.Valid(text) {
 		return isErrorObject(gjson.Parse(text))
 	}
-	return announcesError().MatchString(text[:min(len(text), brief)]) || len(text) <= brief && lacksSetting().MatchString(text)
+	return announcesError().MatchString(text[:min(len(text), brief)]) || len(text) <= brief && lacksSetting().MatchString(text) && !carriesOn().MatchString(text)
 }
 
+// isErrorObject needs one message. A list of problems is a checker's verdict on its input.
 func isErrorObject(object gjson.Result) bool {
 	failed := object.Get("error")
-	return failed.Str != "" || failed.IsObject() || failed.Type == gjson.True || object.Get("status").Str == "error" ||
+	flagged := failed.Type == gjson.True || object.Get("status").Str == "error" ||
 		object.Get("success").Type == gjson.False || object.Get("ok").Type == gjson.False
+	return failed.Str != "" || failed.IsObject() || flagged && object.Get("message").Str != ""
 }
 
 func failure(text string) string {

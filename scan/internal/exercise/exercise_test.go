@@ -192,6 +192,11 @@ func TestOutcomes(t *testing.T) {
 		`{"content":[{"text":"{\"error\":\"no such city\"}"}]}`:                         result.CallFailed,
 		`{"content":[{"text":"Error fetching the page: timed out"}]}`:                   result.CallFailed,
 		`{"content":[{"text":"{\"error\":null,\"hint\":\"an API key is required\"}"}]}`: result.CallOK,
+		`{"content":[{"text":"No API keys found."}]}`:                                   result.CallOK,
+		`{"content":[{"text":"No API key required."}]}`:                                 result.CallOK,
+		`{"content":[{"text":"Ready. LOG_LEVEL not set, using info."}]}`:                result.CallOK,
+		`{"structuredContent":{"ok":false,"errors":["title is required"]}}`:             result.CallOK,
+		`{"structuredContent":{"ok":false,"message":"Please log in"}}`:                  result.CallRefused,
 		`{"content":[{"text":"Errors: 0"}]}`:                                            result.CallOK,
 		`{"content":[{"text":"Error: missing required argument"}]}`:                     result.CallRefused,
 	} {
