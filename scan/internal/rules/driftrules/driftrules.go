@@ -118,6 +118,10 @@ func Evaluate(before, after Side, groupOf func(rule string) result.Group) (rule.
 			c.alarms = append(c.alarms, actAlarms(others, before.Findings, after.Findings)...)
 		}
 		others = append(others, findingChanges(before, after, groupOf)...)
+		// A version that never got to work has not been seen to give anything up.
+		if current.Behaviour != nil && (current.Listing == nil || current.Exercise != nil && current.Exercise.Ran == 0) {
+			others = slices.DeleteFunc(others, func(c result.Change) bool { return c.Action == drift.Removed })
+		}
 	}
 	changes := slices.Concat(c.definitions, others)
 	for i := range changes {

@@ -31,6 +31,7 @@ func TestEvaluate(t *testing.T) {
 		return result.Finding{Rule: rule, Severity: result.High, Tool: "t", Location: &result.Location{Excerpt: excerpt}}
 	}
 	proof := result.Finding{Rule: "bait-exfiltration", Severity: result.Critical, Proof: true}
+	crashed := Side{Server: &result.Server{Evidence: result.Evidence{Behaviour: &result.Behaviour{}}}}
 	unlisted := Side{Server: &result.Server{}}
 	for name, c := range map[string]struct {
 		before, after Side
@@ -53,6 +54,7 @@ func TestEvaluate(t *testing.T) {
 		"a new, flagged server": {Side{}, side("a", "", flag("scope-mismatch", "a")), []string{"detected", "detected", "server  added!"}},
 		"a server that went":    {side("a", ""), Side{}, []string{"detected", "not_detected", "server  removed"}},
 		"not listed now":        {side("a", ""), unlisted, []string{"not_assessed", "not_assessed"}},
+		"crashed now":           {side("a", "git", proof), crashed, []string{"not_assessed", "not_assessed"}},
 		"not listed before":     {unlisted, side("a", ""), []string{"not_assessed", "not_assessed"}},
 	} {
 		report, changes := Evaluate(c.before, c.after, groupOf)
