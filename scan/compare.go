@@ -91,7 +91,7 @@ func counterpart(earlier []result.Target, target *result.Target, alone bool) *re
 
 // sameFile reports whether two targets are one file, named once by a relative path and once by an absolute one.
 func sameFile(a, b *result.Target) bool {
-	if a.Kind != b.Kind || a.Kind != result.KindConfig && a.Kind != result.KindTools {
+	if a.Kind != b.Kind || !IsPath(a) || !IsPath(b) {
 		return false
 	}
 	first, firstErr := filepath.Abs(a.Target)
@@ -99,18 +99,28 @@ func sameFile(a, b *result.Target) bool {
 	return firstErr == nil && secondErr == nil && first == second
 }
 
-// Identity is what stays the same of a target from scan to scan: a package
-// without its version, a path without its spelling, or else its text.
+// IsPath reports whether a target is a file or a folder. The name of a package on disk may be anyone's.
+func IsPath(t *result.Target) bool {
+	p := packageOf(t)
+	return t.Kind == result.KindConfig || t.Kind == result.KindTools || p != nil && p.Local
+}
+
+func packageOf(t *result.Target) *result.Package {
+	if t.Kind != result.KindPackage || len(t.Servers) != 1 {
+		return nil
+	}
+	return t.Servers[0].Evidence.Package
+}
+
+// Identity is what stays the same of a target from scan to scan: a path
+// without its spelling, a published package without its version, or else its text.
 func Identity(t *result.Target) string {
-	switch t.Kind {
-	case result.KindPackage:
-		if len(t.Servers) == 1 && t.Servers[0].Evidence.Package != nil && t.Servers[0].Evidence.Package.Name != "" {
-			p := t.Servers[0].Evidence.Package
-			return string(p.Ecosystem) + ":" + p.Ecosystem.Canonical(p.Name)
-		}
-	case result.KindConfig, result.KindTools:
+	if IsPath(t) {
 		// A lock file that was written on Windows is checked elsewhere.
 		return path.Clean(strings.ReplaceAll(t.Target, `\`, "/"))
+	}
+	if p := packageOf(t); p != nil && p.Name != "" {
+		return string(p.Ecosystem) + ":" + p.Ecosystem.Canonical(p.Name)
 	}
 	return t.Target
 }

@@ -61,3 +61,30 @@ func TestADisabledServerLeavesTheOthersAssessed(t *testing.T) {
 		}
 	}
 }
+
+func TestALocalPackageGoesByItsPath(t *testing.T) {
+	scanned := func(text string, local bool) *result.Result {
+		evidence := result.Evidence{
+			Package: &result.Package{Coordinate: result.Coordinate{Ecosystem: result.NPM, Name: "notes"}, Local: local}, Listing: &result.Listing{},
+		}
+		return &result.Result{Targets: []result.Target{{Target: text, Kind: result.KindPackage, Servers: []result.Server{{Name: "notes", Evidence: evidence}}}}}
+	}
+	var pinned []byte
+	for _, res := range []*result.Result{scanned("npm:notes@1", false), scanned("a", true), scanned("b", true), scanned("./a/", true), scanned("npm:notes@2", false)} {
+		var err error
+		if pinned, err = Pin(res, pinned); err != nil {
+			t.Fatal(err)
+		}
+	}
+	saved, err := ReadSaved(pinned)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var kept []string
+	for _, target := range saved.Targets {
+		kept = append(kept, Identity(&target))
+	}
+	if slices.Sort(kept); !slices.Equal(kept, []string{"a", "b", "npm:notes"}) {
+		t.Errorf("the lock file has %q", kept)
+	}
+}

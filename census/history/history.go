@@ -68,11 +68,11 @@ func unseen(t *result.Target) result.Target {
 // subjectOf names a target's history. Versions of a package share one, and a file's goes by its absolute path.
 func subjectOf(t *result.Target) string {
 	identity := scan.Identity(t)
-	switch t.Kind {
-	case result.KindCommand:
+	switch {
+	case t.Kind == result.KindCommand:
 		dir, _ := os.Getwd()
 		identity = dir + " " + identity
-	case result.KindConfig, result.KindTools:
+	case scan.IsPath(t):
 		if absolute, err := filepath.Abs(identity); err == nil {
 			identity = absolute
 		}

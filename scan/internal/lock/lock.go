@@ -36,6 +36,7 @@ type target struct {
 type server struct {
 	Name              string             `json:"name"`
 	Package           *result.Coordinate `json:"package,omitempty"`
+	Local             bool               `json:"local,omitempty"`
 	Instructions      string             `json:"instructions,omitempty"`
 	Tools             []definition       `json:"tools"`
 	Prompts           []definition       `json:"prompts,omitempty"`
@@ -95,7 +96,7 @@ func pin(s *result.Server) (server, error) {
 		Resources: canonical(l.Resources), ResourceTemplates: canonical(l.ResourceTemplates),
 	}
 	if p := s.Evidence.Package; p != nil && p.Name != "" {
-		entry.Package = &p.Coordinate
+		entry.Package, entry.Local = &p.Coordinate, p.Local
 	}
 	return entry, failure
 }
@@ -137,7 +138,7 @@ func unpin(s server) result.Server {
 		Resources: listed(s.Resources), ResourceTemplates: listed(s.ResourceTemplates),
 	}}
 	if s.Package != nil {
-		evidence.Package = &result.Package{Coordinate: *s.Package}
+		evidence.Package = &result.Package{Coordinate: *s.Package, Local: s.Local}
 	}
 	return result.Server{Name: s.Name, Evidence: evidence}
 }
