@@ -35,20 +35,25 @@ func BenchmarkLaunch(b *testing.B) {
 	defer staged.Close()
 	for b.Loop() {
 		bare := median(func() time.Duration { return launchBare(b, staged) })
-		boxed := median(func() time.Duration { return launchBoxed(b, staged) })
+		boxed := median(func() time.Duration { return launchBoxed(b, staged, "start") })
+		whole := median(func() time.Duration { return launchBoxed(b, staged, "sandbox") })
 		b.ReportMetric(float64(bare.Milliseconds()), "bare-ms")
 		b.ReportMetric(float64(boxed.Milliseconds()), "sandbox-ms")
 		b.ReportMetric(float64(boxed)/float64(bare), "times-bare")
+		b.ReportMetric(float64(whole)/float64(bare), "times-bare-with-self-test")
 	}
 }
 
-// launchBoxed includes the start of the box and its self-test, so it overstates what the target counts.
-func launchBoxed(b *testing.B, staged *artifact.Staged) (took time.Duration) {
+// launchBoxed counts from a phase: "sandbox" includes the box's start and self-test, and "start" neither.
+func launchBoxed(b *testing.B, staged *artifact.Staged, from string) (took time.Duration) {
 	ctx, cancel := context.WithCancel(b.Context())
 	defer cancel()
-	began := time.Now()
+	var began time.Time
 	_, err := live.Collect(ctx, live.Spec{Staged: staged, Progress: func(phase string) {
-		if phase == "exercise" {
+		switch phase {
+		case from:
+			began = time.Now()
+		case "exercise":
 			took = time.Since(began)
 			cancel()
 		}
