@@ -214,10 +214,10 @@ func BenchmarkTwoWorkersAgainstOne(b *testing.B) {
 // The queue's own ceiling: jobs whose package is not found cost almost nothing else.
 func BenchmarkQueueOnPostgres(b *testing.B) {
 	units := scaled(2000)
-	w := newWorld(b, 0)
+	w := newWorld(b, 0, "present") // An index that serves nothing would fail the run.
 	w.Workers = 8
 	var rows []string
-	for i := range units {
+	for i := range units - 1 {
 		rows = append(rows, entry{Name: fmt.Sprint("test.team/", i), NPM: fmt.Sprint("absent-", i)}.JSON())
 	}
 	w.registry.Put(rows...)
