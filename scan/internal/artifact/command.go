@@ -135,6 +135,7 @@ func (c *command) findScript() (string, error) {
 		if strings.HasPrefix(arg, "-") || i > 0 && slices.Contains([]string{"-r", "--require", "--import", "--loader", "--env-file", "-W", "-X"}, c.args[i-1]) {
 			continue
 		}
+		arg, _ = cutObject(arg)
 		named := slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".mts", ".py", ".sh"}, filepath.Ext(arg))
 		switch file := c.absolute(arg); {
 		case exists(file) && (named || interpreter):
@@ -147,6 +148,14 @@ func (c *command) findScript() (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// cutObject splits "server.py:app", by which a Python runner is given an object in a script.
+func cutObject(arg string) (file, object string) {
+	if i := strings.LastIndex(arg, ".py:"); i >= 0 {
+		return arg[:i+len(".py")], arg[i+len(".py"):]
+	}
+	return arg, ""
 }
 
 // findProject takes the nearest folder above the script that has a manifest, and else the script's own.
@@ -211,6 +220,9 @@ func (c *command) inGuest(file string) (string, bool) {
 func (c *command) translate(arg, workDir string) string {
 	if flag, value, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(flag, "-") {
 		return flag + "=" + c.translate(value, workDir)
+	}
+	if file, object := cutObject(arg); object != "" {
+		return c.translate(file, workDir) + object
 	}
 	inside, ok := c.inGuest(arg)
 	start, _ := c.inGuest(c.cwd)

@@ -145,6 +145,8 @@ func TestAPythonCommandGetsItsRequirements(t *testing.T) {
 	dir := w.folder(files{"server.py": "# /// script\n# dependencies = ['lib']\n# ///\n"})
 	staged := w.command("/", "uv", "--directory", dir, "run", "--with", "more", "server.py")
 	expect(t, "uv run", strings.Join(staged.Command, " ")+" "+tree(staged.Package), "/app/bin/python /app/project/server.py lib@1.0 more@1.0")
+	served := w.command("/", "uv", "run", "--with", "more", "more", "run", dir+"/server.py:app")
+	expect(t, "a runner's script", strings.Join(served.Command, " "), "more run /app/project/server.py:app")
 
 	sites, _ := filepath.Glob(staged.Dir + "/lib/*/site-packages")
 	site := strings.TrimPrefix(sites[0], staged.Dir)

@@ -104,7 +104,7 @@ func TestPackage(t *testing.T) {
 	if source, args, ok := parse("npx  proxy  --  npx  a").Package(); !ok || source.Name != "proxy" || len(args) != 2 {
 		t.Errorf("a package that is handed a command: got %+v, %q, %v", source, args, ok)
 	}
-	for _, line := range []string{"ssh  host  npx  a", "node  s.js", "docker  exec  box  npx  a", "sh  -c  npx a; npx b", "npx  a/b"} {
+	for _, line := range []string{"uv  run  --with  mcp  mcp  run  /code/server.py", "ssh  host  npx  a", "node  s.js", "docker  exec  box  npx  a", "sh  -c  npx a; npx b", "npx  a/b"} {
 		if _, _, ok := parse(line).Package(); ok {
 			t.Errorf("%s was taken for one package", line)
 		}

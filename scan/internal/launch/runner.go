@@ -2,6 +2,7 @@ package launch
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -118,7 +119,9 @@ func (l *Launch) uv(name string, words []Word, at scope) bool {
 	if len(rest) == 0 {
 		return false
 	}
-	if main, others := provider(append(with, Source{}), rest[0].Text); main.Name == rest[0].Text {
+	// In "mcp run server.py" the package only serves the script, which is the server.
+	hasScript := slices.ContainsFunc(rest[1:], func(w Word) bool { return strings.HasSuffix(w.Text, ".py") || strings.Contains(w.Text, ".py:") })
+	if main, others := provider(append(with, Source{}), rest[0].Text); main.Name == rest[0].Text && !hasScript {
 		l.run(words, main, rest[1:], at)
 		l.extra(others)
 		return true
