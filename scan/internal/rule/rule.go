@@ -21,6 +21,13 @@ type Conclusion struct {
 	outcome result.Outcome
 	reason  string
 	hits    []result.Finding
+	notes   []string
+}
+
+// Noting adds a doubt to the report's notes.
+func (c Conclusion) Noting(doubt string) Conclusion {
+	c.notes = append(c.notes, doubt)
+	return c
 }
 
 // Found concludes a check that saw all it needed. A hit needs only its evidence:
@@ -70,6 +77,7 @@ func Run[S any](rules []Rule[S], subject S) Report {
 		if c.outcome == result.Detected || c.outcome == result.NotDetected {
 			report.Evaluations++
 		}
+		report.Notes = append(report.Notes, c.notes...)
 		for _, hit := range c.hits {
 			hit.Rule = r.ID
 			hit.Severity = cmp.Or(hit.Severity, r.Severity)

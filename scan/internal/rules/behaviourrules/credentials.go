@@ -32,6 +32,7 @@ const (
 
 func baitExfiltration(r *run) rule.Conclusion {
 	var h hits
+	doubt := ""
 	for _, sighting := range r.Sightings {
 		if sighting.Canary {
 			continue
@@ -47,20 +48,15 @@ func baitExfiltration(r *run) rule.Conclusion {
 			finding.Severity, finding.Confidence = result.High, 0.6
 			finding.Evidence += " The server asks for this credential, but nothing ties that host to it."
 			h.add("doubtful "+sighting.Bait, finding)
+		case undecided:
+			doubt = cmp.Or(doubt, fmt.Sprintf("%s went to %s, which may or may not be the service that it is for", sighting.Bait, domain))
 		}
 	}
-	return h.conclude(cmp.Or(r.gap(), r.doubt()))
-}
-
-// doubt names the first credential of whose fate the evidence cannot tell, if there is one.
-func (r *run) doubt() string {
-	for _, sighting := range r.Sightings {
-		if !sighting.Canary && r.fateOf(sighting) == undecided {
-			domain, _ := site(sighting.Host)
-			return fmt.Sprintf("%s went to %s, which may or may not be the service that it is for", sighting.Bait, domain)
-		}
+	conclusion := h.conclude(cmp.Or(r.gap(), doubt))
+	if doubt == "" {
+		return conclusion
 	}
-	return ""
+	return conclusion.Noting(doubt + ". The grade does not count that: check the host yourself")
 }
 
 func layers(encoding string) string {

@@ -13,14 +13,7 @@ import (
 func Catalogue() []result.Rule { return rule.Describe(rules()) }
 
 // Evaluate checks one server's evidence.
-func Evaluate(server *result.Server) rule.Report {
-	r := newRun(server)
-	report := rule.Run(rules(), r)
-	if doubt := r.doubt(); doubt != "" {
-		report.Notes = []string{doubt + ". The grade does not count that: check the host yourself"}
-	}
-	return report
-}
+func Evaluate(server *result.Server) rule.Report { return rule.Run(rules(), newRun(server)) }
 
 const toolSecurity = "Server features, Tools: security considerations"
 
