@@ -125,7 +125,9 @@ type job struct {
 	folder, wheel bool
 	// command is set for the project of a command line, which need not have a manifest.
 	command *command
-	release func() error
+	// withheld holds the real paths of further files to leave out of a folder.
+	withheld []string
+	release  func() error
 }
 
 // stager lays out a package that has been inspected.

@@ -26,8 +26,6 @@ type command struct {
 	// viaUV is set for "uv run", and with holds the requirements that it adds.
 	viaUV bool
 	with  []string
-	// withheld holds the real paths of further files to leave out.
-	withheld []string
 }
 
 // StageCommand lays out a copy of the project that holds a command's script.
@@ -37,14 +35,14 @@ func (f *Fetcher) StageCommand(ctx context.Context, argv []string, cwd string, w
 	if err != nil {
 		return nil, err
 	}
+	j := f.newJob(Source{Path: c.project, Ecosystem: c.ecosystem()})
+	j.command = c
 	for _, file := range withheld {
 		if file, err = filepath.Abs(file); err != nil {
 			return nil, err
 		}
-		c.withheld = append(c.withheld, realPath(file))
+		j.withheld = append(j.withheld, realPath(file))
 	}
-	j := f.newJob(Source{Path: c.project, Ecosystem: c.ecosystem()})
-	j.command = c
 	staged, err := j.stage(ctx)
 	if err != nil || staged.Package.Cause != result.OK {
 		return staged, err
@@ -182,7 +180,8 @@ func (c *command) findProject(script string) error {
 			break
 		}
 	}
-	if c.alone = tooWide(c.project) || holdsSettings(c.project); tooWide(c.project) && script == "" {
+	wide := tooWide(c.project)
+	if c.alone = wide || holdsSettings(c.project); wide && script == "" {
 		return badInput("%s is a home or system folder, which is never copied: run the command in the project's own folder", c.project)
 	}
 	c.script = filepath.ToSlash(strings.TrimPrefix(strings.TrimPrefix(script, c.project), string(filepath.Separator)))

@@ -1,7 +1,6 @@
 package artifact
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -60,7 +59,7 @@ func (j *job) openLocal(ctx context.Context) error {
 		if j.wheel = false; tooWide(file) {
 			return badInput("%s is a home or system folder, which is never copied: give the project a folder of its own", file)
 		}
-		j.content = archive.Folder(file, j.folderLimits(), cmp.Or(j.command, &command{}).withheld...)
+		j.content = archive.Folder(file, j.folderLimits(), j.withheld...)
 	case !info.Mode().IsRegular():
 		return badInput("%s is neither a folder nor a file", file)
 	case info.Size() > j.client.Limits.Download:

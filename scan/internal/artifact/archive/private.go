@@ -51,10 +51,10 @@ var (
 // isClientConfig tells a client's config by its path, or else by servers that have secrets.
 // An installed dependency's files are not its owner's.
 func isClientConfig(file string, content io.ReaderAt, size int64) bool {
-	file = backupSuffix().ReplaceAllString(filepath.ToSlash(file), "")
-	switch {
-	case strings.Contains(file, "/node_modules/"), strings.Contains(file, "/site-packages/"):
+	if file = filepath.ToSlash(file); strings.Contains(file, "/node_modules/") || strings.Contains(file, "/site-packages/") {
 		return false
+	}
+	switch file = backupSuffix().ReplaceAllString(file, ""); {
 	case config.ClientOf(file) != "", clientSettings().MatchString(file):
 		return true
 	case path.Base(file) == "package.json", path.Base(file) == "pyproject.toml", size > config.MaxBytes,
@@ -78,7 +78,6 @@ func hasSecret(s *config.Server) bool {
 	for _, word := range slices.Concat(s.Command, s.URLs) {
 		argv = append(argv, word.Text)
 	}
-	return !slices.Equal(secret.MaskArguments(slices.Clone(argv)), argv) || slices.ContainsFunc(slices.Concat(s.Env, s.Headers), func(n *config.Node) bool {
-		return len(secret.InSetting(n.Key, n.Text)) > 0 || len(secret.Suspects(n.Key, n.Text)) > 0
-	})
+	suspect := func(n *config.Node) bool { return len(secret.Suspects(n.Key, n.Text)) > 0 }
+	return !slices.Equal(secret.MaskArguments(argv), argv) || slices.ContainsFunc(slices.Concat(s.Env, s.Headers), suspect)
 }
