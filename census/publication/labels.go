@@ -11,6 +11,7 @@ import (
 
 	"mcpcensus/analysis"
 	"mcpcensus/census/internal/layout"
+	"mcpcensus/census/internal/measure"
 	"mcpcensus/reports"
 )
 
@@ -38,13 +39,6 @@ type keptColumn struct {
 type keptLabel struct {
 	Flagged bool `json:"flagged"`
 	Label   bool `json:"label"`
-}
-
-func answer(yes bool) analysis.Value {
-	if yes {
-		return analysis.Yes
-	}
-	return analysis.No
 }
 
 func readKeptLabels(dir layout.Dir) (*keptLabels, error) {
@@ -138,8 +132,8 @@ func (c *keptColumn) validIn(records *analysis.Records) map[string]analysis.Valu
 	}
 	valid := map[string]analysis.Value{}
 	for record := range records.All() {
-		if kept, ok := c.Units[record.Unit]; ok && record.Values[at] == answer(kept.Flagged) {
-			valid[record.Unit] = answer(kept.Label)
+		if kept, ok := c.Units[record.Unit]; ok && record.Values[at] == measure.YesIf(kept.Flagged) {
+			valid[record.Unit] = measure.YesIf(kept.Label)
 		}
 	}
 	return valid

@@ -210,7 +210,7 @@ func sameContent(a, b analysis.Manifest) bool {
 
 // supersede copies the files of dir into rN of its staged replacement, and older revisions beside that.
 func supersede(dir string, revision int) error {
-	kept := filepath.Join(staged(dir), fmt.Sprintf("r%d", revision))
+	kept := revisionDir(staged(dir), revision)
 	if err := os.CopyFS(kept, os.DirFS(dir)); err != nil {
 		return err
 	}

@@ -33,6 +33,11 @@ func (r *Run) publishedEarlier(root string, manifest *analysis.Manifest) ([]stri
 	return paths, nil
 }
 
+// revisionDir is where an edition in dir keeps a superseded revision.
+func revisionDir(dir string, number int) string {
+	return filepath.Join(dir, fmt.Sprintf("r%d", number))
+}
+
 // revisionOf returns the latest revision of the published edition in dir that is the one which the run builds on.
 // The id alone does not tell: anybody can make an edition 2026-03.
 func (r *Run) revisionOf(dir string, want analysis.Earlier) (string, *analysis.Manifest, error) {
@@ -45,7 +50,7 @@ func (r *Run) revisionOf(dir string, want analysis.Earlier) (string, *analysis.M
 		return dir, current, err
 	}
 	for number := current.Revision - 1; number > 0; number-- {
-		superseded := filepath.Join(dir, fmt.Sprintf("r%d", number))
+		superseded := revisionDir(dir, number)
 		published, err := intact(superseded)
 		if err != nil {
 			return "", nil, err

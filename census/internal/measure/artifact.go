@@ -114,7 +114,7 @@ func revisionsAgree(s *Scanned) analysis.Value {
 	for _, revision := range result.Revisions() {
 		files, server := suggested(revision)(s), answered(revision)(s)
 		if files != analysis.Unknown && server != analysis.Unknown && agreement != analysis.No {
-			agreement = yesIf(files == server)
+			agreement = YesIf(files == server)
 		}
 	}
 	return agreement

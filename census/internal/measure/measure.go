@@ -77,7 +77,8 @@ func (s Set[S]) Take(subject *S, values []analysis.Value) {
 	}
 }
 
-func yesIf(yes bool) analysis.Value {
+// YesIf gives the value of a question that has an answer.
+func YesIf(yes bool) analysis.Value {
 	if yes {
 		return analysis.Yes
 	}
@@ -89,7 +90,7 @@ func among(applies, yes bool) analysis.Value {
 	if !applies {
 		return analysis.NA
 	}
-	return yesIf(yes)
+	return YesIf(yes)
 }
 
 // seen answers a question on evidence that may be partial: a hit stands, and a miss counts only if all was seen.
@@ -97,7 +98,7 @@ func seen(whole, yes bool) analysis.Value {
 	if !whole && !yes {
 		return analysis.Unknown
 	}
-	return yesIf(yes)
+	return YesIf(yes)
 }
 
 // ChangeTopic is the topic of the measures that set a unit beside its earlier self.

@@ -26,7 +26,7 @@ func (l *Listed) hasPackage(test func(registry.Package) bool) bool {
 }
 
 func (l *Listed) hasType(name string) analysis.Value {
-	return yesIf(l.hasPackage(func(p registry.Package) bool { return p.Type == name }))
+	return YesIf(l.hasPackage(func(p registry.Package) bool { return p.Type == name }))
 }
 
 // inFrame asks whether any npm or PyPI package of the entry passes a test.
@@ -34,7 +34,7 @@ func (l *Listed) inFrame(test func(p registry.Package, key string) bool) analysi
 	answer := analysis.NA
 	for _, p := range l.Packages {
 		if key := frame.Key(p); key != "" && answer != analysis.Yes {
-			answer = yesIf(test(p, key))
+			answer = YesIf(test(p, key))
 		}
 	}
 	return answer
@@ -59,21 +59,21 @@ func distribution() []Measure[Listed] {
 	}, {
 		Measure: about{Name: "m_has_other_package", Question: "Does the entry list a package that is neither npm nor PyPI, such as a container image?", Label: "list another kind of package"},
 		Answer: func(l *Listed) analysis.Value {
-			return yesIf(l.hasPackage(func(p registry.Package) bool { return p.Type != "npm" && p.Type != "pypi" }))
+			return YesIf(l.hasPackage(func(p registry.Package) bool { return p.Type != "npm" && p.Type != "pypi" }))
 		},
 	}, {
 		Measure: about{Name: "m_remote_only", Question: "Does the entry list a remote endpoint and no package?", Label: "list only a remote endpoint"},
-		Answer:  func(l *Listed) analysis.Value { return yesIf(len(l.Packages) == 0 && len(l.Remotes) > 0) },
+		Answer:  func(l *Listed) analysis.Value { return YesIf(len(l.Packages) == 0 && len(l.Remotes) > 0) },
 	}, {
 		Measure: about{Name: "m_nothing", Question: "Does the entry list neither a package nor a remote endpoint?", Label: "list neither a package nor an endpoint"},
-		Answer:  func(l *Listed) analysis.Value { return yesIf(len(l.Packages) == 0 && len(l.Remotes) == 0) },
+		Answer:  func(l *Listed) analysis.Value { return YesIf(len(l.Packages) == 0 && len(l.Remotes) == 0) },
 	}})
 }
 
 func declarations() []Measure[Listed] {
 	return topic("What entries declare", 0, []Measure[Listed]{{
 		Measure: about{Name: "m_no_repository", Question: "Does the entry lack the URL of a source repository?", Label: "name no source repository", Severity: "low"},
-		Answer:  func(l *Listed) analysis.Value { return yesIf(l.Repository == "") },
+		Answer:  func(l *Listed) analysis.Value { return YesIf(l.Repository == "") },
 	}, {
 		Measure: about{Name: "m_plaintext_remote", Question: "Of entries with a remote: is one reached by http:// at an address other than loopback?", Label: "with a remote give one that is not encrypted", Severity: "high"},
 		Answer:  func(l *Listed) analysis.Value { return l.anyRemote(plaintext) },
@@ -89,7 +89,7 @@ func declarations() []Measure[Listed] {
 		},
 	}, {
 		Measure: about{Name: "m_requires_secret", Question: "Is a variable, argument or header of the entry marked both required and secret?", Label: "require a secret"},
-		Answer:  func(l *Listed) analysis.Value { return yesIf(requiresSecret(l.Entry)) },
+		Answer:  func(l *Listed) analysis.Value { return YesIf(requiresSecret(l.Entry)) },
 	}, {
 		Measure: about{Name: "m_shared_package", Question: "Of entries with an npm or PyPI package: does another name claim the same package?", Label: "with an npm or PyPI package share it with another name"},
 		Answer: func(l *Listed) analysis.Value {
@@ -100,7 +100,7 @@ func declarations() []Measure[Listed] {
 		Answer:  func(l *Listed) analysis.Value { return seen(l.Status != "", l.Status == "deprecated") },
 	}, {
 		Measure: about{Name: "m_breaks_schema", Question: "Does the entry lack a field that the registry's schema requires, hold one of the wrong type, or give `latest` as a version?", Label: "break the registry's schema"},
-		Answer:  func(l *Listed) analysis.Value { return yesIf(l.Malformed) },
+		Answer:  func(l *Listed) analysis.Value { return YesIf(l.Malformed) },
 	}})
 }
 

@@ -86,7 +86,7 @@ func fetched(s *Scanned) analysis.Value {
 	if p == nil || p.Cause == "" {
 		return analysis.Unknown
 	}
-	return yesIf(p.Cause == result.OK || p.Cause == result.NoEntryPoint)
+	return YesIf(p.Cause == result.OK || p.Cause == result.NoEntryPoint)
 }
 
 func starts(s *Scanned) analysis.Value {
@@ -94,7 +94,7 @@ func starts(s *Scanned) analysis.Value {
 	if start == nil {
 		return seen(s.server().Cause == result.NoEntryPoint, false)
 	}
-	return yesIf(start.Cause == result.OK || start.Stage == result.StageList)
+	return YesIf(start.Cause == result.OK || start.Stage == result.StageList)
 }
 
 func listsTools(s *Scanned) analysis.Value {
@@ -112,7 +112,7 @@ func wellExercised(s *Scanned) analysis.Value {
 	case e == nil || e.Tools == 0:
 		return analysis.Unknown
 	default:
-		return yesIf(e.Ran*10 >= e.Tools*7)
+		return YesIf(e.Ran*10 >= e.Tools*7)
 	}
 }
 

@@ -133,15 +133,6 @@ func readRecordsFile(cmd *cobra.Command, path string) (f *recordsFile, err error
 	return f, nil
 }
 
-// readEditionRecords is readRecordsFile for a caller that compares nothing.
-func readEditionRecords(cmd *cobra.Command, path string) (*analysis.Records, *analysis.Manifest, error) {
-	f, err := readRecordsFile(cmd, path)
-	if err != nil {
-		return nil, nil, err
-	}
-	return f.records, f.manifest, nil
-}
-
 // uncitedBy returns a warning unless a later edition's manifest, if it has one, cites these records, labels aside.
 func (f *recordsFile) uncitedBy(later *analysis.Manifest) []string {
 	if later == nil {

@@ -88,16 +88,16 @@ func (p *samplePlan) readStrata(cmd *cobra.Command, path, measure string) error 
 		p.Strata, p.Notes = []stratumPlan{{Stratum: "each", ResponseRate: 1}}, []string{"There is no edition in data/editions" + assumed}
 		return nil
 	}
-	records, manifest, err := readEditionRecords(cmd, path)
+	file, err := readRecordsFile(cmd, path)
 	if err != nil {
 		return err
 	}
-	p.Edition = records.Edition()
-	if p.Strata, err = responseRates(analysis.Analyze(records), measure); err != nil || len(p.Strata) > 0 {
+	p.Edition = file.records.Edition()
+	if p.Strata, err = responseRates(analysis.Analyze(file.records), measure); err != nil || len(p.Strata) > 0 {
 		return err
 	}
 	p.Notes = []string{"Edition " + p.Edition + " has no sample tier" + assumed}
-	for _, s := range cmp.Or(manifest, &analysis.Manifest{}).Strata {
+	for _, s := range cmp.Or(file.manifest, &analysis.Manifest{}).Strata {
 		if s.Size > 0 {
 			p.Strata = append(p.Strata, stratumPlan{Stratum: s.Name, Population: s.Size, ResponseRate: 1})
 		}

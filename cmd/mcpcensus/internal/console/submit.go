@@ -113,7 +113,7 @@ func (c *Console) scanOptions(o order) scan.Options {
 	options := c.Scan
 	options.Connect, options.PublicOnly, options.Active, options.Headers = false, !c.AllowPrivate, o.Active, o.Headers
 	if len(o.Scope) > 0 {
-		options.Scope, options.ScopeFile = o.Scope, "scope.json"
+		options.Scope, options.ScopeFile = o.Scope, ""
 	}
 	return options
 }
